@@ -1,0 +1,1 @@
+//! The workspace's benches, as an unpublished package.

@@ -1,0 +1,10 @@
+//! Commands for dance.
+
+#[derive(Debug, clap::Subcommand)]
+pub enum Command {}
+
+impl Command {
+    pub fn run(self) -> anyhow::Result<std::process::ExitCode> {
+        match self {}
+    }
+}

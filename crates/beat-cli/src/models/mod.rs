@@ -1,0 +1,10 @@
+//! Commands that make models.
+
+#[derive(Debug, clap::Subcommand)]
+pub enum Command {}
+
+impl Command {
+    pub fn run(self) -> anyhow::Result<std::process::ExitCode> {
+        match self {}
+    }
+}

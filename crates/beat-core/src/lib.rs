@@ -1,0 +1,1 @@
+//! Types and streaming traits shared by the beat tracking crates.

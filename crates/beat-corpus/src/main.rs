@@ -1,0 +1,3 @@
+//! Renders labelled training music and trains the bundled music models.
+
+fn main() {}

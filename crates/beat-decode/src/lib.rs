@@ -1,0 +1,4 @@
+//! Beats, downbeats and tempo from activations.
+
+pub mod classic;
+pub mod live;

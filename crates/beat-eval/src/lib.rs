@@ -1,0 +1,1 @@
+//! Beat, downbeat and tempo metrics.

@@ -1,0 +1,3 @@
+//! Audio, annotation, keypoint and activation files for beat tracking.
+
+pub mod keypoints;

@@ -1,0 +1,1 @@
+//! Fast streaming neural networks for beat tracking.

@@ -1,0 +1,1 @@
+//! Front ends of the bundled and imported networks.

@@ -1,0 +1,3 @@
+//! Spectrograms and onset functions for beat tracking.
+
+pub mod features;

@@ -1,0 +1,1 @@
+//! Pose keypoints as features for beat tracking.

@@ -1,0 +1,1 @@
+//! Beats from a dancer's movement.

@@ -1,0 +1,1 @@
+//! Networks joined to the front end that their model file names.

@@ -1,0 +1,3 @@
+//! Trains and fine-tunes beat tracking networks.
+
+pub mod dance;

@@ -1,0 +1,1 @@
+//! The workspace's examples, as an unpublished package.
