@@ -5,3 +5,4 @@ pub mod committee;
 pub mod dance;
 pub mod live;
 pub mod network;
+pub mod presets;
