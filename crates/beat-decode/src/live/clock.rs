@@ -16,6 +16,30 @@ const BINS: usize = 6 * BINS_PER_OCTAVE as usize;
 /// Bins on either side of the commonest interval that count as the same tempo.
 const SAME_TEMPO: usize = 4;
 
+/// The pulse at another time, earlier or later, if its tempo and metre hold.
+///
+/// A renderer can use it to find the phase at the moment that its picture will be shown.
+pub fn extrapolate(pulse: &Pulse, time: f64) -> Pulse {
+    let period = 60.0 / pulse.bpm;
+    // The margin keeps rounding from putting the next beat at, or before, `time`.
+    let beats = (time - pulse.next.time) / period + 1e-6;
+    let position = |steps: f64| {
+        let (from, length) = pulse.next.position.zip(pulse.next.beats_per_bar)?;
+        let index = (f64::from(from.get() - 1) + steps).rem_euclid(length.get().into());
+        NonZeroU8::new(index as u8 + 1)
+    };
+    let mut next = pulse.next;
+    next.time += (beats.floor() + 1.0) * period;
+    next.position = position(beats.floor() + 1.0);
+    Pulse {
+        time,
+        phase: ((beats - beats.floor()) as f32).min(1f32.next_down()),
+        position: position(beats.floor()),
+        next,
+        ..*pulse
+    }
+}
+
 #[derive(Debug, Clone, Copy, Default)]
 struct Sum {
     count: u64,
@@ -123,28 +147,15 @@ impl Clock {
         if decided - anchor.time > OVERDUE * self.period {
             return None;
         }
-        // The margin keeps rounding from putting the next beat at, or before, `now`.
-        let elapsed = ((now - anchor.time) / self.period + 1e-6).max(0.0);
-        let ahead = |beats: f64| {
-            let mut beat = anchor;
-            beat.time += beats * self.period;
-            beat.position = anchor
-                .position
-                .zip(anchor.beats_per_bar)
-                .and_then(|(at, of)| {
-                    let steps = u32::from(at.get() - 1) + beats as u32;
-                    NonZeroU8::new((steps % u32::from(of.get())) as u8 + 1)
-                });
-            beat
-        };
-        Some(Pulse {
-            time: now,
+        let just_before = Pulse {
+            time: anchor.time,
             bpm: 60.0 / self.period,
-            phase: (elapsed.fract() as f32).min(1f32.next_down()),
-            position: ahead(elapsed.floor()).position,
+            phase: 0.0,
+            position: None,
             confidence: anchor.confidence.unwrap_or(0.0),
-            next: ahead(elapsed.floor() + 1.0),
-        })
+            next: anchor,
+        };
+        Some(extrapolate(&just_before, now.max(anchor.time)))
     }
 
     /// The tempo that lasted longest, and the mean confidence.

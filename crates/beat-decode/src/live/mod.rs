@@ -31,5 +31,6 @@ mod smoother;
 #[cfg(test)]
 mod tests;
 
+pub use clock::extrapolate;
 pub use forward::Forward;
 pub use particles::Particles;
