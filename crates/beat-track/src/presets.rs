@@ -92,6 +92,10 @@ presets! {
         => Box::new(BarPointer::madmom_beats());
     MadmomDownbeats, "madmom-downbeats", "The bar pointer set as madmom's downbeat DBN, in 3 or 4"
         => Box::new(BarPointer::madmom_downbeats());
+    Forward, "forward", "Live: forward filtering on the bar pointer, within 0.1 s"
+        => Box::new(beat_decode::live::Forward::default());
+    Particles, "particles", "Live: BeatNet's cascade of particle filters"
+        => Box::new(beat_decode::live::Particles::default());
 }
 
 presets! {

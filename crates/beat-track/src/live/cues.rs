@@ -91,7 +91,9 @@ pub(super) mod tests {
                 let pulse = (now < 10.1).then(|| steady(120.0, wavering, now));
                 fired.extend(cues.poll(pulse, now).map(|beat| (now, beat)));
             }
-            let in_music = fired.iter().filter(|(_, beat)| (0.9..10.1).contains(&beat.time));
+            let in_music = fired
+                .iter()
+                .filter(|(_, beat)| (0.9..10.1).contains(&beat.time));
             assert_eq!(in_music.clone().count(), 19, "{offset}");
             for (index, (now, beat)) in (2..).zip(in_music) {
                 assert!((now - offset - f64::from(index) / 2.0).abs() < 0.005);

@@ -70,7 +70,8 @@ impl MidiClock {
         }
         let ticks = f64::from(TICKS_PER_BEAT);
         let wanted = f64::from(extrapolate(&running.pulse, running.due).phase) * ticks;
-        let behind = (wanted - f64::from(running.tick) + ticks / 2.0).rem_euclid(ticks) - ticks / 2.0;
+        let behind =
+            (wanted - f64::from(running.tick) + ticks / 2.0).rem_euclid(ticks) - ticks / 2.0;
         let haste = (CATCH_UP * behind).clamp(-MOST_CATCH_UP, MOST_CATCH_UP);
         running.due += 60.0 / running.pulse.bpm / ticks * (1.0 - haste);
         running.tick = (running.tick + 1) % TICKS_PER_BEAT;
@@ -99,9 +100,16 @@ mod tests {
         let [start, ticks @ .., stop] = &sent[..] else {
             panic!("{sent:?}")
         };
-        assert_eq!((*start, stop.0), ((ClockMessage::Start, 2.0), ClockMessage::Stop));
+        assert_eq!(
+            (*start, stop.0),
+            ((ClockMessage::Start, 2.0), ClockMessage::Stop)
+        );
         assert!(ticks.iter().all(|tick| tick.0 == ClockMessage::Tick));
-        assert!(ticks.windows(2).all(|pair| (0.015..0.032).contains(&(pair[1].1 - pair[0].1))));
+        assert!(
+            ticks
+                .windows(2)
+                .all(|pair| (0.015..0.032).contains(&(pair[1].1 - pair[0].1)))
+        );
         for &(_, time) in ticks.iter().step_by(24) {
             let beats = match time {
                 ..10.0 => time / 0.5,

@@ -41,7 +41,13 @@ impl LiveTracker {
     /// The bundled causal model with the [`Forward`] decoder.
     pub fn new(sample_rate: u32, channels: usize, hints: &Hints) -> Result<Self> {
         let source = Self::default_source(sample_rate)?;
-        Self::with_stages(source, Box::new(Forward::default()), sample_rate, channels, hints)
+        Self::with_stages(
+            source,
+            Box::new(Forward::default()),
+            sample_rate,
+            channels,
+            hints,
+        )
     }
 
     /// The source that [`LiveTracker::new`] uses, to pair with another decoder.
