@@ -7,6 +7,12 @@ use fearless_simd::{Level, dispatch, prelude::*};
 
 use super::pointwise::{load, store};
 
+/// `for i in 0..rows`, for at most 8, written out. Left as a loop, a tile's sums pass through memory.
+macro_rules! unrolled {
+    (for $i:ident in 0..$rows:ident $body:block) => { unrolled!($i, $rows, $body, 0 1 2 3 4 5 6 7) };
+    ($i:ident, $rows:ident, $body:block, $($n:literal)*) => { $(if const { $n < $rows } { let $i: usize = $n; $body })* };
+}
+
 /// What a [`Product`] is added to.
 #[derive(Debug, Clone, Copy)]
 pub enum Start<'a> {
@@ -87,13 +93,8 @@ impl<'a> Product<'a> {
         let mut column = 0;
         macro_rules! panel {
             ($rows:literal, $vectors:literal, $transposed:literal) => {{
-                simd.vectorize(
-                    #[inline(always)]
-                    || {
-                        self.panel::<S, $rows, $vectors, $transposed>(
-                            simd, column, start, c, c_stride,
-                        )
-                    },
+                self.panel_apart::<S, $rows, $vectors, $transposed>(
+                    simd, column, start, c, c_stride,
                 );
                 $vectors
             }};
@@ -130,6 +131,22 @@ impl<'a> Product<'a> {
         }
     }
 
+    /// Merged into one function, the tiles' sums were spilled from their registers.
+    #[inline(never)]
+    fn panel_apart<S: Simd, const R: usize, const V: usize, const TRANSPOSED: bool>(
+        &self,
+        simd: S,
+        column: usize,
+        start: Start<'_>,
+        c: &mut [f32],
+        c_stride: usize,
+    ) {
+        simd.vectorize(
+            #[inline(always)]
+            || self.panel::<S, R, V, TRANSPOSED>(simd, column, start, c, c_stride),
+        );
+    }
+
     /// All rows of `V` vectors of columns, `R` rows at a time.
     #[inline(always)]
     #[expect(
@@ -157,15 +174,17 @@ impl<'a> Product<'a> {
             // A short last tile repeats its final row, and stores it once.
             let last = (self.rows - first).min(R) - 1;
             let mut sums = [[zero; V]; R];
-            for i in 0..R {
+            unrolled!(for i in 0..R {
                 let values = match start {
                     Start::Bias(bias) => &bias[column..],
                     Start::Output => &c[(first + i.min(last)) * c_stride + column..],
                 };
-                for v in 0..V {
-                    sums[i][v] = load(simd, &values[v * lanes..]);
+                let (whole, rest) = values.split_at((V - 1) * lanes);
+                for v in 0..V - 1 {
+                    sums[i][v] = S::f32s::from_slice(simd, &whole[v * lanes..][..lanes]);
                 }
-            }
+                sums[i][V - 1] = load(simd, rest);
+            });
             for part in 0..self.parts {
                 let a = &self.a[part * self.part_strides.0..];
                 let b = &self.b[part * self.part_strides.1 + column..];
@@ -195,15 +214,17 @@ impl<'a> Product<'a> {
                     }
                 }
             }
-            for i in 0..R {
+            unrolled!(for i in 0..R {
                 if i <= last {
                     let out =
                         &mut c[(first + i) * c_stride + column..][..(V - 1) * lanes + last_width];
-                    for v in 0..V {
-                        store::<S>(sums[i][v], &mut out[v * lanes..]);
+                    let (whole, rest) = out.split_at_mut((V - 1) * lanes);
+                    for v in 0..V - 1 {
+                        sums[i][v].store_slice(&mut whole[v * lanes..][..lanes]);
                     }
+                    store::<S>(sums[i][V - 1], rest);
                 }
-            }
+            });
         }
     }
 }

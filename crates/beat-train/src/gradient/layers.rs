@@ -164,8 +164,8 @@ pub(super) fn mask(values: &mut [f32], mask: &[f32]) {
 pub(super) fn through(function: Function, y: &[f32], dy: &mut [f32]) {
     let pairs = dy.iter_mut().zip(y);
     match function {
-        Function::Relu => pairs.for_each(|(dy, &y)| *dy = if y > 0.0 { *dy } else { 0.0 }),
-        Function::Elu => pairs.for_each(|(dy, &y)| *dy *= if y > 0.0 { 1.0 } else { y + 1.0 }),
+        Function::Relu => pairs.for_each(|(dy, &y)| *dy *= f32::from(y > 0.0)),
+        Function::Elu => pairs.for_each(|(dy, &y)| *dy *= y.min(0.0) + 1.0),
         Function::Sigmoid => pairs.for_each(|(dy, &y)| *dy *= y * (1.0 - y)),
         Function::Tanh => pairs.for_each(|(dy, &y)| *dy *= 1.0 - y * y),
     }
