@@ -1,5 +1,7 @@
 //! The front end from poses to feature frames.
 
+use std::num::NonZeroU8;
+
 use beat_core::{Error, FeatureSpec, Frontend, Lookahead, Result, Spec};
 
 use crate::Joint::{LeftHip, LeftShoulder, RightHip, RightShoulder};
@@ -12,7 +14,7 @@ const TOP_SPEED: f32 = 20.0;
 /// Torso lengths a second below which movement is mostly jitter, and is not magnified.
 const JITTER: f32 = 0.1;
 
-/// What a feature frame holds.
+/// What is measured at each moment.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 #[cfg_attr(feature = "serde", serde(rename_all = "lowercase"))]
@@ -30,10 +32,12 @@ pub enum Deltas {
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 #[cfg_attr(feature = "serde", serde(deny_unknown_fields))]
 pub struct Features {
-    /// What a frame holds.
+    /// What is measured.
     pub deltas: Deltas,
     /// Feature frames per second, whatever the rate of the poses.
     pub fps: f64,
+    /// Evenly spaced moments in each frame, side by side: fine timing at a low frame rate.
+    pub moments: NonZeroU8,
     /// Holds a missed joint in place, where a spline would need half a second of what follows.
     pub causal: bool,
 }
@@ -43,7 +47,8 @@ impl Features {
     pub fn body() -> Self {
         Self {
             deltas: Deltas::Body,
-            fps: 30.0,
+            fps: 15.0,
+            moments: NonZeroU8::MIN.saturating_add(1),
             causal: false,
         }
     }
@@ -53,16 +58,22 @@ impl Features {
         Self {
             deltas: Deltas::Pixels,
             fps: 60.0,
+            moments: NonZeroU8::MIN,
             causal: false,
         }
     }
 
     /// Values in each frame.
     pub fn width(&self) -> usize {
-        match self.deltas {
+        let values = match self.deltas {
             Deltas::Pixels => 28,
             Deltas::Body => 64,
-        }
+        };
+        values * usize::from(self.moments.get())
+    }
+
+    fn moments_per_second(&self) -> f64 {
+        self.fps * f64::from(self.moments.get())
     }
 
     /// The front end for poses that come at `input_fps`, with [`Pose::MISSED`] for dropped frames.
@@ -70,7 +81,7 @@ impl Features {
     /// # Errors
     /// If either rate is outside [`Spec::FPS`].
     pub fn frontend(&self, input_fps: f64) -> Result<PoseFrontend> {
-        if let Some(fps) = [input_fps, self.fps]
+        if let Some(fps) = [input_fps, self.fps, self.moments_per_second()]
             .into_iter()
             .find(|fps| !Spec::FPS.contains(fps))
         {
@@ -80,7 +91,8 @@ impl Features {
             features: *self,
             input_fps,
             repair: Repair::new(input_fps, self.causal),
-            resampler: Resampler::new(input_fps, self.fps),
+            resampler: Resampler::new(input_fps, self.moments_per_second()),
+            frame: Vec::with_capacity(self.width()),
         })
     }
 }
@@ -92,6 +104,7 @@ pub struct PoseFrontend {
     input_fps: f64,
     repair: Repair,
     resampler: Resampler,
+    frame: Vec<f32>,
 }
 
 impl PoseFrontend {
@@ -104,9 +117,13 @@ impl PoseFrontend {
 
     fn drain(&mut self, ended: bool, out: &mut Vec<f32>) {
         while let Some(motion) = self.resampler.next(ended) {
+            let rate = self.features.moments_per_second() as f32;
             match self.features.deltas {
-                Deltas::Pixels => pixel_deltas(&motion, self.features.fps as f32, out),
-                Deltas::Body => body_deltas(&motion, out),
+                Deltas::Pixels => pixel_deltas(&motion, rate, &mut self.frame),
+                Deltas::Body => body_deltas(&motion, &mut self.frame),
+            }
+            if self.frame.len() == self.features.width() {
+                out.append(&mut self.frame);
             }
         }
     }
@@ -117,11 +134,12 @@ impl Frontend for PoseFrontend {
 
     fn spec(&self) -> FeatureSpec {
         let frames_ahead = self.repair.delay() as f64 + self.resampler.reach();
+        let to_last_moment = 0.5 / self.features.fps - 0.5 / self.features.moments_per_second();
         FeatureSpec {
             fps: self.features.fps,
             origin: 0.5 / self.features.fps,
             width: self.features.width(),
-            lookahead: Lookahead::Seconds(frames_ahead / self.input_fps),
+            lookahead: Lookahead::Seconds(to_last_moment + frames_ahead / self.input_fps),
         }
     }
 
@@ -139,6 +157,7 @@ impl Frontend for PoseFrontend {
     fn reset(&mut self) {
         self.repair.reset();
         self.resampler.reset();
+        self.frame.clear();
     }
 
     fn max_output(&self, inputs: usize) -> usize {
@@ -267,7 +286,7 @@ mod tests {
             for chunk in poses.chunks(rng.usize(1..9)) {
                 let before = pieces.len();
                 frontend.push(chunk, &mut pieces).unwrap();
-                assert!(pieces.len() - before <= 64 * frontend.max_output(chunk.len()));
+                assert!(pieces.len() - before <= 128 * frontend.max_output(chunk.len()));
             }
             frontend.finish(&mut pieces).unwrap();
             assert_eq!(pieces, whole);

@@ -12,10 +12,10 @@
 //! let pose = Layout::Coco17.pose(|entry| Keypoint::new(entry as f32, 0.0, 1.0));
 //! assert_eq!(pose[Joint::LeftWrist].x, 9.0);
 //!
-//! // Two seconds at 25 frames/s become two seconds at the network's 30.
+//! // Two seconds at 25 frames/s become two seconds at the network's 15.
 //! let mut frontend = Features::body().frontend(25.0)?;
 //! let frames = frontend.features(&[Pose::STANDING; 50])?;
-//! assert_eq!(frames.len() / frontend.spec().width, 59);
+//! assert_eq!(frames.len() / frontend.spec().width, 29);
 //! # Ok::<(), beat_core::Error>(())
 //! ```
 
