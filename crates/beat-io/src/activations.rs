@@ -96,6 +96,19 @@ impl Activations {
         })
     }
 
+    /// Turns logits into probabilities.
+    pub fn apply_sigmoid(&mut self) {
+        let sigmoid = |logit: f32| 1.0 / (1.0 + (-logit).exp());
+        for frame in &mut self.frames {
+            frame.beat = sigmoid(frame.beat);
+            frame.downbeat = if self.downbeats {
+                sigmoid(frame.downbeat)
+            } else {
+                0.0
+            };
+        }
+    }
+
     /// Writes float32 `.npy`, of shape (frames, 2) with downbeats and (frames,) without.
     pub fn write_npy(&self, out: &mut dyn Write) -> Result<()> {
         let value =

@@ -85,6 +85,22 @@ pub fn find_files(
     })
 }
 
+/// The paths in a list: one a line, or each ended by NUL as `find -print0` writes them.
+pub fn parse_paths(list: &[u8]) -> Vec<PathBuf> {
+    // Without a byte-order mark the bytes are left alone, as file names need not be UTF-8.
+    let marked = encoding_rs::Encoding::for_bom(list).map(|(encoding, _)| encoding.decode(list).0);
+    let list = marked.as_ref().map_or(list, |text| text.as_bytes());
+    let ends: &[u8] = if list.contains(&0) { b"\0" } else { b"\r\n" };
+    #[cfg(unix)]
+    let path = |name| <std::ffi::OsStr as std::os::unix::ffi::OsStrExt>::from_bytes(name).into();
+    #[cfg(not(unix))]
+    let path = |name| String::from_utf8_lossy(name).into_owned().into();
+    list.split(|byte| ends.contains(byte))
+        .filter(|name| !name.trim_ascii().is_empty())
+        .map(path)
+        .collect()
+}
+
 /// A file and the one of the same stem that goes with it.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Pair {

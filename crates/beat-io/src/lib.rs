@@ -33,9 +33,12 @@ pub use activations::Activations;
 pub use annotations::{parse_beats, read_beats};
 pub use audio::{AudioReader, Damage, write_wav};
 pub use error::{Error, Result};
-pub use export::write_beats;
-pub use folders::{FileKind, Pair, find_files, labelled_audio, pair_files};
+pub use export::{
+    CSV_HEADER, Format, Piece, RekordboxCollection, TempoMarker, write_beats, write_csv_rows,
+};
+pub use folders::{FileKind, Pair, find_files, labelled_audio, pair_files, parse_paths};
 pub use save::{Existing, write_file};
+pub use text::read_bytes;
 
 /// Whether a path is `-`, which stands for standard input.
 pub fn is_standard_input(path: &std::path::Path) -> bool {

@@ -7,8 +7,12 @@ use serde::de::DeserializeOwned;
 use crate::{Error, Result, error::refuse};
 
 /// The bytes of a file, or of standard input for `-`. Refuses more than `limit_mib`.
-pub(crate) fn read_bytes(path: &Path, limit_mib: u64) -> Result<Vec<u8>> {
-    let limit = limit_mib << 20;
+pub fn read_bytes(path: impl AsRef<Path>, limit_mib: u64) -> Result<Vec<u8>> {
+    crate::error::naming(path.as_ref(), |path| read_within(path, limit_mib))
+}
+
+fn read_within(path: &Path, limit_mib: u64) -> Result<Vec<u8>> {
+    let limit = limit_mib.min(1 << 40) << 20;
     let too_large = || {
         refuse(format!(
             "is over the limit of {limit_mib} MiB for its kind; split it"
