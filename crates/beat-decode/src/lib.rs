@@ -12,19 +12,29 @@
 //! ```
 //!
 //! [`BarPointer`] is the decoder behind [`decode`]. Use it through [`Decoder`] to stream, to give
-//! [`Hints`], or to decode saliences.
+//! [`Hints`], or to decode saliences. [`Grid`], [`tempo_curve`] and [`find_downbeats`] work on beats
+//! from anywhere.
+//!
+//! Unoptimised builds are hundreds of times slower. To keep a debug build usable, set
+//! `opt-level = 3` under `[profile.dev.package.beat-decode]`.
 
 mod bar_pointer;
+mod bars;
 pub mod classic;
+mod excerpt;
+mod grid;
 pub mod live;
+mod moving;
 mod tempo;
 
 pub use bar_pointer::BarPointer;
+pub use bars::find_downbeats;
 pub use beat_core::{
     Activation, Anchor, Beat, Decoder, Error, Hints, Level, Result, Scale, Spec, Summary, Tempo,
     Track,
 };
-pub use tempo::{bpm, summarize};
+pub use grid::{Grid, Segment};
+pub use tempo::{TempoPoint, bpm, summarize, tempo_curve};
 
 /// Finds the beats in probabilities at `fps` frames a second, with the default [`BarPointer`].
 ///

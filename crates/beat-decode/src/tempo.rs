@@ -64,6 +64,45 @@ pub fn bpm(times: &[f64]) -> Option<f64> {
     Some(60.0 / period).filter(|bpm| bpm.is_normal())
 }
 
+/// The tempo at one moment.
+#[derive(Debug, Clone, Copy, PartialEq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+pub struct TempoPoint {
+    /// The time of a beat.
+    pub time: f64,
+    /// Beats per minute, over the eight intervals around it.
+    pub bpm: f64,
+}
+
+/// The tempo from each beat to the next, smoothed. A beat before a gap has no point.
+///
+/// ```
+/// use beat_decode::{Beat, tempo_curve};
+///
+/// let beats = [0.0, 0.5, 1.0, 1.5, 9.0, 10.0, 11.0].map(Beat::at);
+/// let tempi: Vec<f64> = tempo_curve(&beats).iter().map(|point| point.bpm).collect();
+/// assert_eq!(tempi, [120.0, 120.0, 120.0, 60.0, 60.0]);
+/// ```
+pub fn tempo_curve(beats: &[Beat]) -> Vec<TempoPoint> {
+    let times: Vec<f64> = beats.iter().map(|beat| beat.time).collect();
+    let periods = local_periods(&times);
+    let is_gap = |n: usize| {
+        let neighbours = [n.wrapping_sub(1), n + 1].map(|other| periods.get(other));
+        periods.len() > 1
+            && neighbours
+                .into_iter()
+                .flatten()
+                .all(|other| periods[n] > 1.5 * other)
+    };
+    (0..periods.len())
+        .filter(|&n| periods[n] > 0.0 && !is_gap(n))
+        .map(|n| TempoPoint {
+            time: times[n],
+            bpm: 60.0 / periods[n],
+        })
+        .collect()
+}
+
 /// For each interval, the mean of those around it that are of about the same length.
 fn local_periods(times: &[f64]) -> Vec<f64> {
     let intervals: Vec<f64> = times.windows(2).map(|pair| pair[1] - pair[0]).collect();
@@ -96,6 +135,7 @@ pub(crate) struct Line {
     mean_time: f64,
     variance: f64,
     covariance: f64,
+    time_variance: f64,
 }
 
 impl Line {
@@ -103,13 +143,19 @@ impl Line {
         self.count += 1.0;
         let step = number - self.mean_number;
         self.mean_number += step / self.count;
-        self.mean_time += (time - self.mean_time) / self.count;
+        let lag = time - self.mean_time;
+        self.mean_time += lag / self.count;
+        self.time_variance += lag * (time - self.mean_time);
         self.variance += step * (number - self.mean_number);
         self.covariance += step * (time - self.mean_time);
     }
 
     pub(crate) fn period(&self) -> f64 {
         self.covariance / self.variance
+    }
+
+    pub(crate) fn squared_error(&self) -> f64 {
+        self.time_variance - self.covariance * self.period()
     }
 
     pub(crate) fn time_of(&self, number: f64) -> f64 {

@@ -10,6 +10,7 @@ use beat_core::{Activation, Beat, Decoder, Error, Hints, Result, Scale, Spec, Su
 
 use super::page::Page;
 use super::tempo_range;
+use crate::excerpt::highest;
 use crate::summarize;
 use evidence::{Evidence, zone};
 use tempi::Tempi;
@@ -83,10 +84,7 @@ impl Madmom {
     /// Makes the activations what madmom is fed, and returns the frames that it decodes.
     fn condition(&mut self, scale: Scale) -> std::ops::Range<usize> {
         let frames = &mut self.activations;
-        let top = frames
-            .iter()
-            .map(|frame| frame.beat.max(frame.downbeat))
-            .fold(0.0, f32::max);
+        let top = highest(frames);
         if top == 0.0 {
             return 0..0;
         }

@@ -1,0 +1,81 @@
+//! Where there is music. A path has beats everywhere, and only these are given out.
+
+use super::step::Step;
+use super::tuning::Tuning;
+use crate::moving;
+use crate::tempo::median;
+
+/// Lower peaks are silence.
+const MIN_HEIGHT: f32 = 0.02;
+/// Peaks below this share of their passage's median are too faint to open or close it.
+const FAINT: f32 = 0.15;
+/// Beats to each side over which contrast is averaged.
+const CONTRAST_REACH: usize = 8;
+/// The longest break that keeps its beats, in seconds between the heard beats around it.
+const MAX_BREAK: f64 = 6.0;
+/// How far the tempo may move in a break of several beats, as a logarithm.
+const MAX_BREAK_DRIFT: f32 = 0.1;
+/// Fewer heard beats make no pulse.
+const MIN_HEARD: usize = 3;
+
+/// Decides which of the steps from `settled` on to keep, and evens out those with no peak to sit on.
+pub(super) fn mark(steps: &mut [Step], settled: usize, tuning: &Tuning) {
+    let heard = heard(steps, tuning);
+    let passages: Vec<_> = heard
+        .chunk_by(|&from, &to| continues(&steps[from..=to]))
+        .collect();
+    for passage in passages {
+        let heights = passage
+            .iter()
+            .map(|&n| f64::from(steps[n].height))
+            .collect();
+        let faint = FAINT * median(heights).unwrap_or(0.0) as f32;
+        let firm: Vec<usize> = (passage.iter().copied())
+            .filter(|&n| steps[n].height >= faint || steps[n].anchored || steps[n].kept)
+            .collect();
+        if firm.len() < MIN_HEARD && !firm.iter().any(|&n| steps[n].anchored) {
+            continue;
+        }
+        for (&from, &to) in firm.iter().zip(firm.iter().skip(1).chain(firm.last())) {
+            let (start, end) = (steps[from].time, steps[to].time);
+            for n in from.max(settled)..=to {
+                steps[n].kept = true;
+                if from < n && n < to && end - start <= MAX_BREAK {
+                    steps[n].time = start + (end - start) * (n - from) as f64 / (to - from) as f64;
+                }
+            }
+        }
+    }
+}
+
+/// The steps that are neither silence nor noise.
+fn heard(steps: &[Step], tuning: &Tuning) -> Vec<usize> {
+    // Capped, so that music does not vouch for the noise beside it.
+    let cap = 2.0 * tuning.min_contrast - 1.0;
+    let contrasts: Vec<f32> = steps
+        .iter()
+        .map(|step| (step.on_beat / (step.around + 1e-6)).min(cap))
+        .collect();
+    // Only beats with a peak are judged: a hint may have put others between them.
+    let audible: Vec<usize> = (0..steps.len())
+        .filter(|&n| steps[n].height >= MIN_HEIGHT || steps[n].anchored)
+        .collect();
+    let contrasts: Vec<f32> = audible.iter().map(|&n| contrasts[n].max(1.0)).collect();
+    (audible.iter().zip(moving::mean(&contrasts, CONTRAST_REACH)))
+        .filter(|&(&n, contrast)| contrast >= tuning.min_contrast || steps[n].anchored)
+        .map(|(&n, _)| n)
+        .collect()
+}
+
+/// Whether the pulse carries on from the first of these steps to the last, both heard.
+fn continues(steps: &[Step]) -> bool {
+    let [first, unheard @ .., last] = steps else {
+        return true;
+    };
+    let drifts = |step: &Step| (step.node.period / first.node.period).ln().abs() > MAX_BREAK_DRIFT;
+    let cut = steps[1..].iter().any(|step| step.node.cut);
+    match unheard.len() {
+        0 | 1 => !cut,
+        _ => !cut && last.time - first.time <= MAX_BREAK && !steps.iter().any(drifts),
+    }
+}
