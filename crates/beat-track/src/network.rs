@@ -26,12 +26,15 @@ pub fn frontend(model: &Model, sample_rate: u32) -> Result<Box<dyn Frontend<Inpu
 
 /// A music model as a source of activations, for mono audio at this rate.
 pub fn source(model: &Model, sample_rate: u32) -> Result<AudioSource> {
-    Ok(Box::new(Network::new(frontend(model, sample_rate)?, model)?))
+    Ok(Box::new(Network::new(
+        frontend(model, sample_rate)?,
+        model,
+    )?))
 }
 
 /// Whether this is a dance model.
 pub fn reads_poses(model: &Model) -> bool {
-    beat_pose::Features::deserialize(&model.description().frontend).is_ok()
+    model.description().frontend.get("pose").is_some()
 }
 
 /// Reads a model file of up to 1 GiB.
@@ -39,15 +42,22 @@ pub fn reads_poses(model: &Model) -> bool {
 pub fn load(path: impl AsRef<std::path::Path>) -> beat_io::Result<Model> {
     let path = path.as_ref();
     let bytes = beat_io::read_bytes(path, LIMIT_MIB).map_err(|error| error.in_file(path))?;
-    Model::from_bytes(&bytes).map_err(|error| beat_io::Error::Content(error.to_string()).in_file(path))
+    Model::from_bytes(&bytes)
+        .map_err(|error| beat_io::Error::Content(error.to_string()).in_file(path))
 }
 
 /// Writes a model file, whole or not at all.
 #[cfg(feature = "io")]
-pub fn save(model: &Model, path: impl AsRef<std::path::Path>, existing: beat_io::Existing) -> beat_io::Result<()> {
+pub fn save(
+    model: &Model,
+    path: impl AsRef<std::path::Path>,
+    existing: beat_io::Existing,
+) -> beat_io::Result<()> {
     use std::io::Write;
     beat_io::write_file(path, existing, |out| {
-        let bytes = model.to_bytes().map_err(|error| beat_io::Error::Content(error.to_string()))?;
+        let bytes = model
+            .to_bytes()
+            .map_err(|error| beat_io::Error::Content(error.to_string()))?;
         Ok(out.write_all(&bytes)?)
     })
 }

@@ -30,25 +30,66 @@ fn refuse<T>(problem: impl Into<String>) -> Result<T> {
 }
 
 fn unexpected(part: &str) -> Error {
-    Error::Import(format!("`{part}` is missing, or is not as in the published network"))
+    Error::Import(format!(
+        "`{part}` is missing, or is not as in the published network"
+    ))
 }
 
-fn blank(features: Features, architecture: Architecture, readout: Readout, licence: &str, origin: &str) -> Result<Model> {
-    let frontend = serde_json::to_value(features).map_err(|error| Error::Description(error.to_string()))?;
+fn blank(
+    features: Features,
+    architecture: Architecture,
+    readout: Readout,
+    licence: &str,
+    origin: &str,
+) -> Result<Model> {
+    let frontend =
+        serde_json::to_value(features).map_err(|error| Error::Description(error.to_string()))?;
     let (licence, origin) = (licence.into(), origin.into());
-    Model::random(Description { frontend, fps: features.fps(), architecture, readout, suggests: Default::default(), licence, origin }, 0)
+    Model::random(
+        Description {
+            frontend,
+            fps: features.fps(),
+            architecture,
+            readout,
+            suggests: Default::default(),
+            licence,
+            origin,
+        },
+        0,
+    )
 }
 
 /// Fills a tensor from an array of the same shape, but for axes of length 1.
 fn fill(model: &mut Model, name: &str, array: Option<ArrayD<f32>>) -> Result<()> {
-    let long_axes = |shape: &[usize]| shape.iter().copied().filter(|&len| len != 1).collect::<Vec<_>>();
-    let shape = model.graph().tensors().find(|tensor| tensor.name == name).map(|tensor| long_axes(&tensor.shape));
+    let long_axes = |shape: &[usize]| {
+        shape
+            .iter()
+            .copied()
+            .filter(|&len| len != 1)
+            .collect::<Vec<_>>()
+    };
+    let shape = model
+        .graph()
+        .tensors()
+        .find(|tensor| tensor.name == name)
+        .map(|tensor| long_axes(&tensor.shape));
     let array = array.filter(|array| Some(long_axes(array.shape())) == shape);
-    let (tensor, array) = model.tensor_mut(name).zip(array).ok_or_else(|| unexpected(name))?;
-    tensor.iter_mut().zip(&array).for_each(|(value, &read)| *value = read);
+    let (tensor, array) = model
+        .tensor_mut(name)
+        .zip(array)
+        .ok_or_else(|| unexpected(name))?;
+    tensor
+        .iter_mut()
+        .zip(&array)
+        .for_each(|(value, &read)| *value = read);
     Ok(())
 }
 
 fn floats(bytes: &[u8]) -> Vec<f32> {
-    bytes.as_chunks().0.iter().map(|&bytes| f32::from_le_bytes(bytes)).collect()
+    bytes
+        .as_chunks()
+        .0
+        .iter()
+        .map(|&bytes| f32::from_le_bytes(bytes))
+        .collect()
 }

@@ -36,7 +36,12 @@ impl<'a> Input<'a> {
     }
 
     fn number(&mut self, len: usize) -> Option<u64> {
-        Some(self.take(len)?.iter().rev().fold(0, |number, &byte| number << 8 | u64::from(byte)))
+        Some(
+            self.take(len)?
+                .iter()
+                .rev()
+                .fold(0, |number, &byte| number << 8 | u64::from(byte)),
+        )
     }
 
     fn counted(&mut self, len: usize) -> Option<&'a [u8]> {
@@ -45,7 +50,8 @@ impl<'a> Input<'a> {
     }
 
     fn line(&mut self) -> Option<&'a [u8]> {
-        self.take(self.0.iter().position(|&byte| byte == b'\n')? + 1)?.strip_suffix(b"\n")
+        self.take(self.0.iter().position(|&byte| byte == b'\n')? + 1)?
+            .strip_suffix(b"\n")
     }
 }
 
@@ -65,9 +71,18 @@ impl<'a> Pickle<'a> {
     }
 
     fn step(&mut self, opcode: u8, input: &mut Input<'a>) -> Option<()> {
-        let text = |text| Item { text, ..Item::default() };
-        let integer = |integer| Item { integer: Some(integer), ..Item::default() };
-        let sequence = |entries| Item { entries, ..Item::default() };
+        let text = |text| Item {
+            text,
+            ..Item::default()
+        };
+        let integer = |integer| Item {
+            integer: Some(integer),
+            ..Item::default()
+        };
+        let sequence = |entries| Item {
+            entries,
+            ..Item::default()
+        };
         let item = match opcode {
             b'N' | b')' | b']' | b'}' | 0x8f => Item::default(),
             0x88 | 0x89 => integer((opcode == 0x88).into()),
@@ -83,7 +98,10 @@ impl<'a> Pickle<'a> {
             0x93 => text(self.pop(2).map(|parts| self.items[parts[1]].text)?),
             0x85..=0x87 => sequence(self.pop(usize::from(opcode - 0x84))?),
             b't' => sequence(self.pop_to_mark()?),
-            b'R' | 0x81 => Item { call: self.pop(2).map(|parts| Some((parts[0], parts[1])))?, ..Item::default() },
+            b'R' | 0x81 => Item {
+                call: self.pop(2).map(|parts| Some((parts[0], parts[1])))?,
+                ..Item::default()
+            },
             _ => return self.rearrange(opcode, input),
         };
         self.stack.push(self.items.len());
@@ -100,8 +118,16 @@ impl<'a> Pickle<'a> {
             // A persistent id stands for itself.
             b'Q' => {}
             b'(' => self.marks.push(self.stack.len()),
-            b'q' | b'r' => _ = self.memo.insert(input.number(key_len)?, *self.stack.last()?),
-            0x94 => _ = self.memo.insert(self.memo.len() as u64, *self.stack.last()?),
+            b'q' | b'r' => {
+                _ = self
+                    .memo
+                    .insert(input.number(key_len)?, *self.stack.last()?)
+            }
+            0x94 => {
+                _ = self
+                    .memo
+                    .insert(self.memo.len() as u64, *self.stack.last()?)
+            }
             b'h' | b'j' => self.stack.push(*self.memo.get(&input.number(key_len)?)?),
             b'b' => {
                 let state = self.stack.pop();
@@ -130,7 +156,10 @@ impl<'a> Pickle<'a> {
     }
 
     pub fn root(&self) -> Value<'_> {
-        Value { items: &self.items, item: &self.items[self.stack[self.stack.len() - 1]] }
+        Value {
+            items: &self.items,
+            item: &self.items[self.stack[self.stack.len() - 1]],
+        }
     }
 }
 
@@ -143,7 +172,10 @@ pub(super) struct Value<'a> {
 
 impl<'a> Value<'a> {
     fn other(self, index: usize) -> Self {
-        Self { item: &self.items[index], ..self }
+        Self {
+            item: &self.items[index],
+            ..self
+        }
     }
 
     pub fn size(self) -> Option<usize> {
@@ -159,7 +191,10 @@ impl<'a> Value<'a> {
     }
 
     pub fn elements(self) -> impl Iterator<Item = Self> {
-        self.item.entries.iter().map(move |&index| self.other(index))
+        self.item
+            .entries
+            .iter()
+            .map(move |&index| self.other(index))
     }
 
     pub fn element(self, index: usize) -> Option<Self> {
@@ -168,7 +203,9 @@ impl<'a> Value<'a> {
 
     /// Whether this was made by the class or function of this name.
     pub fn is(self, name: &str) -> bool {
-        self.item.call.is_some_and(|(callee, _)| self.other(callee).text() == name.as_bytes())
+        self.item
+            .call
+            .is_some_and(|(callee, _)| self.other(callee).text() == name.as_bytes())
     }
 
     pub fn argument(self, index: usize) -> Option<Self> {
@@ -181,8 +218,13 @@ impl<'a> Value<'a> {
 
     /// A dictionary's entry, or an object's attribute.
     pub fn get(self, key: &str) -> Option<Self> {
-        let pairs = [Some(self), self.state()].into_iter().flatten().flat_map(|value| value.item.entries.as_chunks().0);
-        pairs.copied().find_map(|[name, value]| (self.other(name).text() == key.as_bytes()).then(|| self.other(value)))
+        let pairs = [Some(self), self.state()]
+            .into_iter()
+            .flatten()
+            .flat_map(|value| value.item.entries.as_chunks().0);
+        pairs.copied().find_map(|[name, value]| {
+            (self.other(name).text() == key.as_bytes()).then(|| self.other(value))
+        })
     }
 }
 
@@ -194,7 +236,9 @@ mod tests {
 
     #[test]
     fn a_call_is_only_recorded() {
-        let pickle = Pickle::parse(b"\x80\x02cbuiltins\nprint\nq\x00U\x02hi\x85R}U\x01nM\x01\x01sb.").unwrap();
+        let pickle =
+            Pickle::parse(b"\x80\x02cbuiltins\nprint\nq\x00U\x02hi\x85R}U\x01nM\x01\x01sb.")
+                .unwrap();
         let call = pickle.root();
         assert!(call.is("print"));
         assert_eq!(call.argument(0).unwrap().text(), b"hi");
