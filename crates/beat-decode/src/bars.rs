@@ -13,6 +13,10 @@ const USUAL_REACH: usize = 48;
 const DOUBT: f32 = 0.05;
 /// A beat this much lower than usual says half as much about the bar.
 const FAINT: f32 = 0.1;
+/// The log-odds that speak neither for a downbeat nor against, in music at large.
+const NEUTRAL_ODDS: f32 = -1.1;
+/// How far that holds in one piece, against the mean of its own odds.
+const TRUST: f32 = 0.5;
 /// How much a beat's height counts, without downbeat activations.
 const HEIGHT_WEIGHT: f32 = 2.0;
 
@@ -249,9 +253,12 @@ impl Metres {
                 ((share + DOUBT) / (1.0 - share + DOUBT)).ln()
             })
             .collect();
+        // Without a downbeat output the odds have no scale of their own to trust.
+        let trust = if self.downbeats { TRUST } else { 0.0 };
+        let neutral = |usual: f32| usual + trust * (NEUTRAL_ODDS - usual);
         odds.iter()
             .zip(moving::mean(&odds, USUAL_REACH))
-            .map(|(odds, usual)| odds - usual)
+            .map(|(odds, usual)| odds - neutral(usual))
             .collect()
     }
 

@@ -3,9 +3,9 @@
 use beat_core::{Activation, Spec};
 
 /// Seconds to each side of a beat in which its peak is sought.
-const PEAK_REACH: f64 = 0.045;
+const PEAK_REACH: f64 = 0.055;
 /// The share of a peak's height above which its centre is taken.
-const PEAK_FOOT: f32 = 0.25;
+const PEAK_FOOT: f32 = 0.1;
 
 /// Consecutive frames of an input. Times are in seconds, as [`Spec::time_of`] gives them.
 #[derive(Debug, Clone, Copy)]

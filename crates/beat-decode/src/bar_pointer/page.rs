@@ -6,8 +6,8 @@
 
 /// Frames in one vector.
 pub(super) const LANES: usize = 16;
-/// Frames on a page, roughly.
-const PAGE: usize = 256;
+/// Frames on a page, roughly. Tests use short pages, to cross many with short input.
+const PAGE: usize = if cfg!(test) { 128 } else { 512 };
 
 /// The shape shared by all pages of one recursion.
 #[derive(Debug, Clone, Copy, Default)]
@@ -41,41 +41,63 @@ impl Layout {
     }
 }
 
+/// A log-probability, up to a constant.
+pub(super) trait Score: Copy + Default + PartialOrd {
+    /// The score of what cannot happen.
+    const IMPOSSIBLE: Self;
+
+    fn is_possible(self) -> bool;
+
+    /// The score less a possible `offset`.
+    fn less(self, offset: Self) -> Self;
+}
+
+impl Score for f32 {
+    const IMPOSSIBLE: Self = Self::NEG_INFINITY;
+
+    fn is_possible(self) -> bool {
+        self > Self::IMPOSSIBLE
+    }
+
+    fn less(self, offset: Self) -> Self {
+        self - offset
+    }
+}
+
 /// One row of scores for each state, over a stretch of frames.
 #[derive(Debug, Clone, Default)]
-pub(super) struct Page {
-    values: Vec<f32>,
+pub(super) struct Page<T> {
+    values: Vec<T>,
     /// Values skipped so that rows start on a cache line.
     skip: usize,
 }
 
-impl Page {
-    /// Makes room for a layout. The scores are left as they were.
+impl<T: Score> Page<T> {
+    /// Makes room for a layout, with any scores in it.
     pub(super) fn fit(&mut self, layout: &Layout) {
         let length = layout.rows * layout.stride + LANES;
         if self.values.len() < length {
-            self.values = vec![0.0; length];
+            self.values = vec![T::default(); length];
             self.skip = self
                 .values
                 .as_ptr()
-                .align_offset(LANES * size_of::<f32>())
+                .align_offset(LANES * size_of::<T>())
                 .min(LANES);
         }
     }
 
-    pub(super) fn scores(&self) -> &[f32] {
+    pub(super) fn scores(&self) -> &[T] {
         &self.values[self.skip..]
     }
 
-    pub(super) fn scores_mut(&mut self) -> &mut [f32] {
+    pub(super) fn scores_mut(&mut self) -> &mut [T] {
         &mut self.values[self.skip..]
     }
 
-    /// Takes its history from the end of `before`, less a constant that keeps `f32` precise.
-    ///
-    /// Returns that constant.
+    /// Takes its history from the end of `before`, less the best score there, so that scores stay
+    /// small however long the input is. Returns that score.
     #[inline(always)]
-    pub(super) fn follow(&mut self, before: &Self, layout: &Layout) -> f32 {
+    pub(super) fn follow(&mut self, before: &Self, layout: &Layout) -> T {
         self.fit(layout);
         let tails = || {
             let rows = before
@@ -84,21 +106,22 @@ impl Page {
                 .take(layout.rows);
             rows.map(|row| &row[layout.frames..][..layout.history])
         };
-        let mut tops = [f32::NEG_INFINITY; LANES];
+        let higher = |top: T, score: T| if score > top { score } else { top };
+        let mut tops = [T::IMPOSSIBLE; LANES];
         for tail in tails() {
-            for (top, &score) in tops.iter_mut().zip(&tail[layout.history - LANES..]) {
-                *top = if score > *top { score } else { *top };
+            for block in tail.as_chunks::<LANES>().0 {
+                tops = std::array::from_fn(|lane| higher(tops[lane], block[lane]));
             }
         }
-        let top = tops.into_iter().fold(f32::NEG_INFINITY, f32::max);
-        let offset = if top.is_finite() { top } else { 0.0 };
+        let top = tops.into_iter().fold(T::IMPOSSIBLE, higher);
+        let offset = if top.is_possible() { top } else { T::default() };
         for (row, tail) in self
             .scores_mut()
             .chunks_exact_mut(layout.stride)
             .zip(tails())
         {
             for (score, old) in row.iter_mut().zip(tail) {
-                *score = old - offset;
+                *score = old.less(offset);
             }
         }
         offset

@@ -2,7 +2,8 @@
 
 use beat_core::Activation;
 
-use crate::bar_pointer::page::LANES;
+use super::fixed::{Fixed, from_log};
+use crate::bar_pointer::page::{LANES, Score};
 
 /// A beat's zone is the first of this many parts of its interval.
 pub(super) const PARTS: usize = 16;
@@ -18,11 +19,11 @@ pub(super) struct Evidence {
     /// Frames of input.
     pub(super) frames: usize,
     /// The gain in a downbeat's zone.
-    pub(super) downbeat: Vec<f32>,
+    pub(super) downbeat: Vec<Fixed>,
     /// The gain in any other beat's zone.
-    pub(super) beat: Vec<f32>,
+    pub(super) beat: Vec<Fixed>,
     /// Frames until one where "no beat" is impossible, which only a zone may cover.
-    pub(super) until_certain: Vec<f32>,
+    pub(super) until_certain: Vec<Fixed>,
 }
 
 impl Evidence {
@@ -32,21 +33,21 @@ impl Evidence {
         let length = activations.len() + 2 * (margin + LANES);
         for terms in [&mut self.downbeat, &mut self.beat, &mut self.until_certain] {
             terms.clear();
-            terms.resize(length, 0.0);
+            terms.resize(length, 0);
         }
-        let mut until_certain = f32::INFINITY;
+        let mut until_certain = Fixed::MAX;
         for index in (0..length).rev() {
-            until_certain += 1.0;
+            until_certain = until_certain.saturating_add(1);
             if let Some(frame) = activations.get(index.wrapping_sub(margin)) {
                 let mut other = (1.0 - (frame.beat + frame.downbeat)) / (PARTS - 1) as f32;
                 if other <= 0.0 {
-                    (other, until_certain) = (1.0, 0.0);
+                    (other, until_certain) = (1.0, 0);
                 }
                 let gain = |density: f32| {
                     if density > 0.0 {
-                        (density / other).ln()
+                        from_log((density / other).ln())
                     } else {
-                        f32::NEG_INFINITY
+                        Fixed::IMPOSSIBLE
                     }
                 };
                 self.beat[index] = gain(frame.beat);

@@ -1,6 +1,7 @@
 //! The settings that give the beats of madmom's two DBN processors.
 
 mod evidence;
+mod fixed;
 mod tempi;
 #[cfg(test)]
 mod tests;
@@ -43,7 +44,7 @@ pub(super) struct Madmom {
     setup: Option<Setup>,
     activations: Vec<Activation>,
     evidence: Evidence,
-    pages: Vec<Page>,
+    pages: Vec<Page<fixed::Fixed>>,
 }
 
 impl Madmom {

@@ -1,6 +1,9 @@
 //! The beat intervals and tempo changes of Krebs, Böck and Widmer's state space.
 
-/// Target tempi that the kernel scores together, which hides the latency of `max`.
+use super::fixed::{Fixed, from_log};
+use crate::bar_pointer::page::Score;
+
+/// Target tempi that the kernel scores together, so that each source is loaded once for all.
 pub(super) const TILE: usize = 4;
 /// How fast the probability of a tempo change falls with its size.
 const STIFFNESS: f64 = 100.0;
@@ -11,7 +14,7 @@ pub(super) struct Band {
     /// The first tempo that leads to any of them.
     pub(super) first: usize,
     /// Log-probabilities, from each tempo from `first` on.
-    pub(super) weights: Vec<[f32; TILE]>,
+    pub(super) weights: Vec<[Fixed; TILE]>,
 }
 
 #[derive(Debug, Clone)]
@@ -32,12 +35,13 @@ impl Tempi {
         let bands = (0..intervals.len())
             .step_by(TILE)
             .map(|target| {
-                let tile = |row: &Vec<f32>| -> [f32; TILE] {
+                let tile = |row: &Vec<Fixed>| -> [Fixed; TILE] {
                     std::array::from_fn(|n| {
-                        row.get(target + n).copied().unwrap_or(f32::NEG_INFINITY)
+                        row.get(target + n).copied().unwrap_or(Fixed::IMPOSSIBLE)
                     })
                 };
-                let reaches = |row: &Vec<f32>| tile(row).iter().any(|weight| weight.is_finite());
+                let reaches =
+                    |row: &Vec<Fixed>| tile(row).iter().any(|weight| weight.is_possible());
                 let first = changes.iter().take_while(|row| !reaches(row)).count();
                 let weights = changes[first..]
                     .iter()
@@ -50,8 +54,13 @@ impl Tempi {
         Self { intervals, bands }
     }
 
+    /// The number of tempi, rounded up to whole tiles.
+    pub(super) fn rows(&self) -> usize {
+        self.bands.len() * TILE
+    }
+
     /// Each tempo that may precede `target`, with the log-probability of the change.
-    pub(super) fn sources(&self, target: usize) -> impl Iterator<Item = (usize, f32)> {
+    pub(super) fn sources(&self, target: usize) -> impl Iterator<Item = (usize, Fixed)> {
         let band = &self.bands[target / TILE];
         (band.first..).zip(band.weights.iter().map(move |tile| tile[target % TILE]))
     }
@@ -78,7 +87,7 @@ fn intervals(shortest: f64, longest: f64, count: Option<usize>) -> Vec<usize> {
 }
 
 /// The log-probability of each interval after one of `from` frames.
-fn changes(from: usize, intervals: &[usize]) -> Vec<f32> {
+fn changes(from: usize, intervals: &[usize]) -> Vec<Fixed> {
     let weight = |&to: &usize| {
         let weight = (-STIFFNESS * (to as f64 / from as f64 - 1.0).abs()).exp();
         if weight > f64::EPSILON { weight } else { 0.0 }
@@ -86,7 +95,7 @@ fn changes(from: usize, intervals: &[usize]) -> Vec<f32> {
     let total: f64 = intervals.iter().map(weight).sum();
     intervals
         .iter()
-        .map(|to| (weight(to) / total).ln() as f32)
+        .map(|to| from_log((weight(to) / total).ln() as f32))
         .collect()
 }
 

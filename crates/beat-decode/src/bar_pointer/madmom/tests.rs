@@ -4,6 +4,7 @@ use beat_core::Activation;
 use proptest::prelude::*;
 
 use super::evidence::{Evidence, PARTS};
+use super::fixed::to_log;
 use super::tempi::Tempi;
 use super::viterbi::{Model, Start, margin};
 
@@ -37,7 +38,7 @@ impl Plain<'_> {
                     steps.rotate_right(1);
                     let before = &old[(position + positions - 1) % positions];
                     steps[0] = (self.tempi.sources(tempo))
-                        .map(|(source, weight)| before[source].last().unwrap() + f64::from(weight))
+                        .map(|(source, weight)| before[source].last().unwrap() + to_log(weight))
                         .fold(f64::NEG_INFINITY, f64::max);
                     for (step, score) in steps.iter_mut().enumerate() {
                         *score += self.density(frame, position, tempo, step);
@@ -63,7 +64,7 @@ impl Plain<'_> {
                 (pair[0].position + 1) % self.beats_per_bar.unwrap_or(1)
             );
             let mut sources = self.tempi.sources(pair[1].tempo);
-            f64::from(sources.find(|source| source.0 == pair[0].tempo).unwrap().1)
+            to_log(sources.find(|source| source.0 == pair[0].tempo).unwrap().1)
         };
         let observed = (0..).zip(self.activations).map(|(time, &frame)| {
             let beat = path.iter().rfind(|start| start.frame <= time).unwrap();
@@ -78,9 +79,9 @@ impl Plain<'_> {
             .tempi
             .sources(path[0].tempo)
             .map(|source| source.1)
-            .fold(f32::MIN, f32::max);
+            .fold(i32::MIN, i32::max);
         let opening = if path[0].frame == 0 {
-            f64::from(entered)
+            to_log(entered)
         } else {
             0.0
         };
@@ -117,7 +118,7 @@ proptest! {
         let found = Model { tempi: &tempi, evidence: &evidence, beats_per_bar }.best_path(&mut Vec::new());
         prop_assert_eq!(found.is_some(), expected.is_finite());
         if let Some((score, path)) = found {
-            prop_assert!((plain.score_of(&path) - expected).abs() < 1e-3);
+            prop_assert!((plain.score_of(&path) - expected).abs() < 2e-3);
             let baseline: f64 = activations.iter().map(|&frame| Plain::other(frame)).filter(|x| x.is_finite()).sum();
             let states = beats_per_bar.unwrap_or(1) * tempi.intervals.iter().sum::<usize>();
             prop_assert!((score + baseline + (states as f64).ln() - expected).abs() < 1e-2);

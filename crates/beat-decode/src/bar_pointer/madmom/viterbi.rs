@@ -1,14 +1,18 @@
 //! The best path for one bar length, by the recursion over beat starts.
 
-use fearless_simd::{Level, dispatch, f32x16, prelude::*};
+use fearless_simd::{Level, dispatch, i32x16, prelude::*};
 
-use super::evidence::{Evidence, zone};
+use super::evidence::{Evidence, PARTS, zone};
+use super::fixed::{Fixed, to_log};
 use super::tempi::{TILE, Tempi};
-use crate::bar_pointer::page::{LANES, Layout, Page};
+use crate::bar_pointer::page::{LANES, Layout, Page, Score};
 
 /// Pages held at once. Longer input keeps one page of each such group, and scores the group
 /// again while tracing back. Tests use a small group, to reach that code with short input.
-const GROUP: usize = if cfg!(test) { 2 } else { 128 };
+const GROUP: usize = if cfg!(test) { 2 } else { 64 };
+
+/// For beats and for downbeats, a block of gains at each tempo.
+type Gains<S> = [Vec<i32x16<S>>; 2];
 
 /// A beat on a path.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -36,7 +40,7 @@ pub(super) fn margin(tempi: &Tempi) -> usize {
 fn layout(tempi: &Tempi, positions: usize) -> Layout {
     let intervals = &tempi.intervals;
     Layout::new(
-        positions * intervals.len(),
+        positions * tempi.rows(),
         intervals[0],
         intervals[intervals.len() - 1],
     )
@@ -54,12 +58,12 @@ impl Model<'_> {
     /// The best path and its log-probability, less that of "no beat" throughout.
     ///
     /// `None` if every path is impossible. `pages` is scratch space.
-    pub(super) fn best_path(&self, pages: &mut Vec<Page>) -> Option<(f64, Vec<Start>)> {
+    pub(super) fn best_path(&self, pages: &mut Vec<Page<Fixed>>) -> Option<(f64, Vec<Start>)> {
         let layout = layout(self.tempi, self.positions());
         let last_page = self.evidence.frames.checked_sub(1)? / layout.frames;
         pages.resize_with(pages.len().max(GROUP + 1), Page::default);
         let level = Level::new();
-        let score_group = |group: usize, pages: &mut [Page]| {
+        let score_group = |group: usize, pages: &mut [Page<Fixed>]| {
             let numbers = group * GROUP..=last_page.min(group * GROUP + GROUP - 1);
             dispatch!(level, simd => self.score_pages(simd, &layout, numbers, pages))
         };
@@ -97,11 +101,11 @@ impl Model<'_> {
         }
         path.reverse();
         let states = self.positions() * self.tempi.intervals.iter().sum::<usize>();
-        Some((offset + f64::from(score) - (states as f64).ln(), path))
+        Some((offset + to_log(score) - (states as f64).ln(), path))
     }
 
     /// Every beat that covers the last frame, in madmom's order of states.
-    fn last_beats(&self) -> impl Iterator<Item = (Start, f32)> {
+    fn last_beats(&self) -> impl Iterator<Item = (Start, Fixed)> {
         let end = self.evidence.frames as isize;
         (0..self.positions()).flat_map(move |position| {
             self.tempi
@@ -116,14 +120,14 @@ impl Model<'_> {
                                 position,
                                 tempo,
                             },
-                            0.0,
+                            0,
                         )
                     })
                 })
         })
     }
 
-    fn beats_before(&self, next: Start) -> impl Iterator<Item = (Start, f32)> {
+    fn beats_before(&self, next: Start) -> impl Iterator<Item = (Start, Fixed)> {
         let position = self.before(next.position);
         self.tempi.sources(next.tempo).map(move |(tempo, weight)| {
             let frame = next.frame - self.tempi.intervals[tempo] as isize;
@@ -145,11 +149,11 @@ impl Model<'_> {
         simd: S,
         layout: &Layout,
         numbers: std::ops::RangeInclusive<usize>,
-        pages: &mut [Page],
+        pages: &mut [Page<Fixed>],
     ) -> f64 {
-        let count = self.tempi.intervals.len();
-        let mut gains = vec![[f32x16::splat(simd, 0.0); 2]; count];
-        let mut arrivals = vec![f32x16::splat(simd, 0.0); count];
+        // The rows that only fill the last tile stay impossible.
+        let mut arrivals = vec![i32x16::splat(simd, Fixed::IMPOSSIBLE); self.tempi.rows()];
+        let mut gains = [arrivals.clone(), arrivals.clone()];
         let mut offset = 0.0;
         for (slot, number) in numbers.enumerate() {
             let (before, after) = pages.split_at_mut(slot + 1);
@@ -158,7 +162,7 @@ impl Model<'_> {
                 page.fit(layout);
                 self.score_opening(simd, layout, page.scores_mut(), &mut gains);
             } else {
-                offset += f64::from(page.follow(&before[slot], layout));
+                offset += to_log(page.follow(&before[slot], layout));
             }
             let first = number * layout.frames;
             for frame in (0..layout.frames.min(self.evidence.frames - first)).step_by(layout.block)
@@ -184,8 +188,8 @@ impl Model<'_> {
         &self,
         simd: S,
         layout: &Layout,
-        scores: &mut [f32],
-        gains: &mut [[f32x16<S>; 2]],
+        scores: &mut [Fixed],
+        gains: &mut Gains<S>,
     ) {
         for column in (0..layout.history).step_by(LANES) {
             self.zone_gains(simd, column, gains);
@@ -194,7 +198,7 @@ impl Model<'_> {
                 .take(layout.rows)
                 .enumerate()
             {
-                gains[row % gains.len()][self.kind(row / gains.len())]
+                gains[self.kind(row / self.tempi.rows())][row % self.tempi.rows()]
                     .store_slice(&mut scores[column..][..LANES]);
             }
         }
@@ -208,28 +212,40 @@ impl Model<'_> {
 
     /// For each tempo, what a beat and a downbeat gain by starting at each frame from `index` on.
     #[inline(always)]
-    fn zone_gains<S: Simd>(&self, simd: S, index: usize, gains: &mut [[f32x16<S>; 2]]) {
+    fn zone_gains<S: Simd>(&self, simd: S, index: usize, gains: &mut Gains<S>) {
         let Evidence {
             beat,
             downbeat,
             until_certain,
             ..
         } = self.evidence;
-        let impossible = f32x16::splat(simd, f32::NEG_INFINITY);
-        let mut sums = [f32x16::splat(simd, 0.0); 2];
-        let mut width = 0;
-        for (gain, &interval) in gains.iter_mut().zip(&self.tempi.intervals) {
-            while width < zone(interval) {
-                sums[0] += f32x16::from_slice(simd, &beat[index + width..][..LANES]);
-                sums[1] += f32x16::from_slice(simd, &downbeat[index + width..][..LANES]);
-                width += 1;
+        let intervals = &self.tempi.intervals;
+        let certain_nearby =
+            until_certain[index] < (intervals[intervals.len() - 1] + LANES) as Fixed;
+        let impossible = i32x16::splat(simd, Fixed::IMPOSSIBLE);
+        for (gains, terms) in gains
+            .iter_mut()
+            .zip([beat, downbeat])
+            .take(self.kind(0) + 1)
+        {
+            let (mut sum, mut width) = (i32x16::splat(simd, 0), 0);
+            for (gain, &interval) in gains.iter_mut().zip(intervals) {
+                while width * PARTS < interval {
+                    sum = impossible
+                        .max(sum + i32x16::from_slice(simd, &terms[index + width..][..LANES]));
+                    width += 1;
+                }
+                *gain = sum;
             }
-            let room = f32x16::from_slice(simd, &until_certain[index + width..][..LANES]);
-            let fits = room.simd_ge((interval - width) as f32);
-            *gain = [
-                fits.select(sums[0], impossible),
-                fits.select(sums[1], impossible),
-            ];
+            if certain_nearby {
+                for (gain, &interval) in gains.iter_mut().zip(intervals) {
+                    let room =
+                        i32x16::from_slice(simd, &until_certain[index + zone(interval)..][..LANES]);
+                    *gain = room
+                        .simd_ge((interval - zone(interval)) as Fixed)
+                        .select(*gain, impossible);
+                }
+            }
         }
     }
 
@@ -239,30 +255,37 @@ impl Model<'_> {
         simd: S,
         stride: usize,
         column: usize,
-        scores: &mut [f32],
-        gains: &[[f32x16<S>; 2]],
-        arrivals: &mut [f32x16<S>],
+        scores: &mut [Fixed],
+        gains: &Gains<S>,
+        arrivals: &mut [i32x16<S>],
     ) {
         let intervals = &self.tempi.intervals;
+        let rows = self.tempi.rows();
+        let impossible = i32x16::splat(simd, Fixed::IMPOSSIBLE);
         for position in 0..self.positions() {
-            let source = self.before(position) * intervals.len() * stride + column;
-            for (tempo, (arrival, interval)) in arrivals.iter_mut().zip(intervals).enumerate() {
-                *arrival = f32x16::from_slice(
-                    simd,
-                    &scores[source + tempo * stride - interval..][..LANES],
-                );
+            let mut source = self.before(position) * rows * stride + column;
+            for (arrival, interval) in arrivals.iter_mut().zip(intervals) {
+                *arrival =
+                    i32x16::from_slice(simd, &scores[source - interval..source - interval + LANES]);
+                source += stride;
             }
-            let kind = self.kind(position);
-            let mut target = position * intervals.len() * stride + column;
-            for (band, gains) in self.tempi.bands.iter().zip(gains.chunks(TILE)) {
-                let mut best = [f32x16::splat(simd, f32::NEG_INFINITY); TILE];
+            let mut target = position * rows * stride + column;
+            for (band, gains) in self
+                .tempi
+                .bands
+                .iter()
+                .zip(gains[self.kind(position)].as_chunks::<TILE>().0)
+            {
+                let mut best = [impossible; TILE];
                 for (&arrival, weights) in arrivals[band.first..].iter().zip(&band.weights) {
                     for n in 0..TILE {
                         best[n] = best[n].max(arrival + weights[n]);
                     }
                 }
-                for (best, gain) in best.into_iter().zip(gains) {
-                    (best + gain[kind]).store_slice(&mut scores[target..][..LANES]);
+                for n in 0..TILE {
+                    impossible
+                        .max(best[n] + gains[n])
+                        .store_slice(&mut scores[target..target + LANES]);
                     target += stride;
                 }
             }
@@ -273,17 +296,17 @@ impl Model<'_> {
 /// The first of the best candidates, on a page whose new frames begin at `first`.
 fn best_of(
     layout: &Layout,
-    page: &Page,
+    page: &Page<Fixed>,
     first: isize,
     tempi: &Tempi,
-    candidates: impl Iterator<Item = (Start, f32)>,
-) -> Option<(f32, Start)> {
+    candidates: impl Iterator<Item = (Start, Fixed)>,
+) -> Option<(Fixed, Start)> {
     let scores = page.scores();
-    let (score, start) = candidates.fold((f32::NEG_INFINITY, None), |best, (start, weight)| {
-        let row = start.position * tempi.intervals.len() + start.tempo;
+    let (score, start) = candidates.fold((Fixed::IMPOSSIBLE, None), |best, (start, weight)| {
+        let row = start.position * tempi.rows() + start.tempo;
         let column = layout.history.wrapping_add_signed(start.frame - first);
         let score = scores[row * layout.stride + column] + weight;
-        if score > best.0 {
+        if score > best.0 && score.is_possible() {
             (score, Some(start))
         } else {
             best

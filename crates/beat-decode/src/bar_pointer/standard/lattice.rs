@@ -118,7 +118,7 @@ impl Lattice {
     }
 
     /// The beats with the best score. `pages` is scratch space.
-    pub(super) fn best_path(&self, course: &Course, pages: &mut Vec<Page>) -> Vec<Node> {
+    pub(super) fn best_path(&self, course: &Course, pages: &mut Vec<Page<f32>>) -> Vec<Node> {
         // The last page holds the frame after the end, from which the path is traced back.
         let count = course.gains.len() / self.layout.frames + 1;
         pages.resize_with(pages.len().max(count), Page::default);
@@ -128,7 +128,7 @@ impl Lattice {
     }
 
     /// Sets the scores before the first frame: any beat is possible, or only the given one.
-    fn open(&self, after: Option<Node>, page: &mut Page) {
+    fn open(&self, after: Option<Node>, page: &mut Page<f32>) {
         let Layout {
             stride,
             history,
@@ -155,7 +155,7 @@ impl Lattice {
     }
 
     #[inline(always)]
-    fn score<S: Simd>(&self, simd: S, course: &Course, pages: &mut [Page]) {
+    fn score<S: Simd>(&self, simd: S, course: &Course, pages: &mut [Page<f32>]) {
         let layout = &self.layout;
         let mut entries = vec![f32x16::splat(simd, 0.0); self.tempi.len()];
         let mut gains = course.gains.to_vec();
@@ -239,7 +239,7 @@ impl Lattice {
     }
 
     /// Finds each beat's best predecessor again, which is cheaper than noting all of them.
-    fn trace(&self, course: &Course, pages: &[Page]) -> Vec<Node> {
+    fn trace(&self, course: &Course, pages: &[Page<f32>]) -> Vec<Node> {
         let Layout {
             stride,
             history,

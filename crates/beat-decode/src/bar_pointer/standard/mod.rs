@@ -113,7 +113,7 @@ pub(super) struct Standard {
     highest: f32,
     windows: u64,
     progress: Progress,
-    pages: Vec<Page>,
+    pages: Vec<Page<f32>>,
 }
 
 impl Standard {

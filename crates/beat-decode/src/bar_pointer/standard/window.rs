@@ -47,7 +47,7 @@ impl Progress {
         setup: &Setup,
         excerpt: &Excerpt,
         until: usize,
-        pages: &mut Vec<Page>,
+        pages: &mut Vec<Page<f32>>,
         out: &mut Vec<Beat>,
     ) -> Result<()> {
         let Some(last) = (excerpt.first + excerpt.frames.len() as u64).checked_sub(1) else {
@@ -102,7 +102,7 @@ impl Progress {
         excerpt: &Excerpt,
         curve: &Curve,
         last: bool,
-        pages: &mut Vec<Page>,
+        pages: &mut Vec<Page<f32>>,
     ) -> Result<()> {
         let mut course = Course {
             after: self.steps.last().map(|step| step.node),
