@@ -11,19 +11,26 @@
 //! ```
 //!
 //! [`evaluate`] gives every score of one file, downbeats and tempo included, after skipping its
-//! start as the literature does. [`Overall`] sums up a data set.
+//! start as the literature does. [`Overall`] sums up a data set, and [`Comparison`] tests the
+//! difference between two trackers. [`Agreement`] needs no annotations, and [`stream`] asks how a
+//! tracker copes with a playlist.
 
+mod agreement;
 mod continuity;
 mod error;
 mod information;
 mod matching;
 mod scores;
+mod significance;
+pub mod stream;
 mod tempo;
 mod times;
 
+pub use agreement::{Agreement, Vote};
 pub use continuity::{Continuity, continuity, goto};
 pub use error::{Error, Result};
 pub use information::information_gain;
 pub use matching::{Cemgil, cemgil, f_measure, p_score};
 pub use scores::{BeatScores, Overall, STANDARD_SKIP, Scores, evaluate};
+pub use significance::Comparison;
 pub use tempo::{TempoAccuracy, TempoPair, TempoScore, tempo_accuracy, tempo_score};

@@ -30,7 +30,7 @@ mod stft;
 pub use downmix::Downmix;
 pub use filter_bank::{FilterBank, Normalise};
 pub use kernels::{LogScale, magnitudes, powers};
-pub use onset::{OnsetFunction, OnsetSource};
+pub use onset::{OnsetFunction, OnsetSource, Onsets};
 pub use realfft::num_complex::Complex32;
 pub use resampler::Resampler;
 pub use samples::SAMPLE_RATES;

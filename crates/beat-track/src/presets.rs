@@ -12,8 +12,11 @@
 use std::{fmt, str::FromStr};
 
 use beat_core::{ActivationSource, Decoder, Error, Hints, Pipeline, Result, Tracker};
-use beat_decode::BarPointer;
-use beat_odf::{OnsetFunction, OnsetSource};
+use beat_decode::{BarPointer, classic};
+use beat_eval::Agreement;
+use beat_odf::{OnsetFunction, OnsetSource, Onsets};
+
+use crate::committee::{Committee, MULTI_FEATURE};
 
 /// Any source of activations from mono audio.
 pub type AudioSource = Box<dyn ActivationSource<Input = f32>>;
@@ -81,6 +84,20 @@ presets! {
     SourcePreset, "source", fn(u32) -> Result<AudioSource>;
     SpectralFlux, "spectral-flux", "Rise of logarithmic magnitudes"
         => |rate| onsets(OnsetFunction::SpectralFlux, rate);
+    ComplexDifference, "complex-difference", "Departure from steady magnitude and phase"
+        => |rate| onsets(OnsetFunction::ComplexDifference, rate);
+    EnergyFlux, "energy-flux", "Rise of the energy"
+        => |rate| onsets(OnsetFunction::EnergyFlux, rate);
+    MelAuditory, "mel-auditory", "Rise of logarithmic mel bands up to 4 kHz"
+        => |rate| onsets(OnsetFunction::MelAuditory, rate);
+    SubBandHarmonic, "sub-band-harmonic", "Harmonic change from 40 Hz to 5 kHz"
+        => |rate| onsets(OnsetFunction::SubBandHarmonic, rate);
+    BeatEmphasis, "beat-emphasis", "Complex difference in the most periodic bands"
+        => |rate| onsets(OnsetFunction::BeatEmphasis, rate);
+    InformationGain, "information-gain", "Spectral change between the 50 ms before and after"
+        => |rate| onsets(OnsetFunction::InformationGain, rate);
+    RepetFlux, "repet-flux", "Spectral flux of the repeating background (REPET)"
+        => |rate| Ok(Box::new(OnsetSource::new(OnsetFunction::SpectralFlux, rate)?.with_repet()));
 }
 
 presets! {
@@ -92,6 +109,22 @@ presets! {
         => Box::new(BarPointer::madmom_beats());
     MadmomDownbeats, "madmom-downbeats", "The bar pointer set as madmom's downbeat DBN, in 3 or 4"
         => Box::new(BarPointer::madmom_downbeats());
+    Degara, "degara", "Davies' period HMM, then Degara's beat HMM"
+        => Box::new(classic::Degara::default());
+    CombDetector, "comb-detector", "Comb filters, one tempo throughout"
+        => Box::new(classic::CombDetector::default());
+    CombTracker, "comb-tracker", "Comb filters in a sliding window"
+        => Box::new(classic::CombTracker::default());
+    Crf, "crf", "A conditional random field, one tempo throughout"
+        => Box::new(classic::Crf::default());
+    Agents, "agents", "IBT's competing agents"
+        => Box::new(classic::Agents::default());
+    AgentsRecovery, "agents-recovery", "IBT's agents, starting afresh when they stall"
+        => Box::new(classic::Agents::default().with_recovery());
+    CausalAgents, "causal-agents", "Live: IBT's agents, after 5 s of listening"
+        => Box::new(classic::CausalAgents::default());
+    CausalAgentsRecovery, "causal-agents-recovery", "Live: IBT's agents, starting afresh when they stall"
+        => Box::new(classic::CausalAgents::default().with_recovery());
     Forward, "forward", "Live: forward filtering on the bar pointer, within 0.1 s"
         => Box::new(beat_decode::live::Forward::default());
     Particles, "particles", "Live: BeatNet's cascade of particle filters"
@@ -105,10 +138,33 @@ presets! {
         => Recipe::Stages(SourcePreset::default(), DecoderPreset::BarPointer);
     Dbn, "dbn", "The default source with madmom's beat DBN"
         => Recipe::Stages(SourcePreset::default(), DecoderPreset::MadmomBeats);
+    CombTracker, "comb-tracker", "The default source, decoded as by madmom's BeatTracker"
+        => Recipe::Stages(SourcePreset::default(), DecoderPreset::CombTracker);
+    Crf, "crf", "The default source, decoded as by madmom's CRFBeatDetector"
+        => Recipe::Stages(SourcePreset::default(), DecoderPreset::Crf);
+    CombDetector, "comb-detector", "The default source, decoded as by madmom's BeatDetector"
+        => Recipe::Stages(SourcePreset::default(), DecoderPreset::CombDetector);
+    MultiFeature, "multi-feature", "A committee of onset functions, chosen by information gain"
+        => Recipe::Committee { agreement: Agreement::InformationGain, repet: false };
+    MultiFeatureAmlt, "multi-feature-amlt", "The committee, chosen by AMLt"
+        => Recipe::Committee { agreement: Agreement::AmlT, repet: false };
+    MultiFeatureBoth, "multi-feature-both", "The committee, chosen by information gain and AMLt"
+        => Recipe::Committee { agreement: Agreement::Both, repet: false };
+    MultiFeatureRegularity, "multi-feature-regularity", "The committee, favouring even beats"
+        => Recipe::Committee { agreement: Agreement::Regularity, repet: false };
+    MultiFeatureRepet, "multi-feature-repet", "The committee, on the repeating background (REPET)"
+        => Recipe::Committee { agreement: Agreement::InformationGain, repet: true };
+    Degara, "degara", "One onset function with Degara's decoder"
+        => Recipe::Stages(SourcePreset::ComplexDifference, DecoderPreset::Degara);
+    Ibt, "ibt", "Spectral flux with IBT's agents"
+        => Recipe::Stages(SourcePreset::SpectralFlux, DecoderPreset::Agents);
+    IbtCausal, "ibt-causal", "Spectral flux with IBT's causal agents"
+        => Recipe::Stages(SourcePreset::SpectralFlux, DecoderPreset::CausalAgents);
 }
 
 enum Recipe {
     Stages(SourcePreset, DecoderPreset),
+    Committee { agreement: Agreement, repet: bool },
 }
 
 fn onsets(function: OnsetFunction, sample_rate: u32) -> Result<AudioSource> {
@@ -138,6 +194,12 @@ impl TrackerPreset {
                 decoder.build(),
                 hints,
             )?)),
+            Recipe::Committee { agreement, repet } => {
+                let onsets = Onsets::new(MULTI_FEATURE, sample_rate)?;
+                let onsets = if repet { onsets.with_repet() } else { onsets };
+                let committee = Committee::of_onsets(onsets, classic::Degara::default, hints)?;
+                Ok(Box::new(committee.with_agreement(agreement)))
+            }
         }
     }
 
@@ -145,6 +207,7 @@ impl TrackerPreset {
     pub fn stages(self) -> Option<(SourcePreset, DecoderPreset)> {
         match self.recipe() {
             Recipe::Stages(source, decoder) => Some((source, decoder)),
+            Recipe::Committee { .. } => None,
         }
     }
 }
