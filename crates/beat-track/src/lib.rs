@@ -32,6 +32,8 @@ pub mod live;
 pub mod network;
 mod options;
 pub mod presets;
+#[cfg(feature = "io")]
+pub mod study;
 
 pub use beat_core::*;
 pub use beat_decode as decode;

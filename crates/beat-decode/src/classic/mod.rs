@@ -9,7 +9,7 @@
 //! | [`Agents`], [`CausalAgents`] | Oliveira et al. 2010, 2012 (IBT) | follows changes |
 //!
 //! All take probabilities or saliences at any frame rate, honour a tempo or a tempo range, and
-//! refuse other hints. None gives beats in silence.
+//! refuse other hints. None gives beats in silence, and the offline ones start afresh after 4 s of it.
 //!
 //! ```
 //! use beat_decode::{Activation, Decoder, Hints, Spec, classic::Degara};

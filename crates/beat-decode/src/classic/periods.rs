@@ -80,7 +80,7 @@ fn viterbi(mut scores: Vec<f32>, search: &Search) -> Vec<usize> {
     let sigma = (DRIFT * search.spec.fps) as f32;
     let reach = ((2.0 * JUMP).sqrt() * sigma) as usize;
     let moves: Vec<f32> = (0..=2 * reach)
-        .map(|to| (-0.5 * (to.abs_diff(reach) as f32 / sigma).powi(2)))
+        .map(|to| -0.5 * (to.abs_diff(reach) as f32 / sigma).powi(2))
         .collect();
     let mut previous = vec![f32::NEG_INFINITY; states + 2 * reach];
     let mut arrivals = vec![0.0; states];

@@ -1,5 +1,7 @@
 //! What the classic decoders share: checking their input, and holding it until the end.
 
+use std::ops::Range;
+
 use beat_core::{Activation, Beat, Error, Hints, Result, Scale, Spec, Summary, Tempo};
 
 use crate::{bar_pointer::tempo_range, summarize};
@@ -98,11 +100,11 @@ impl Recording {
         Ok(())
     }
 
-    /// Calls `find` on values from 0 to 1 that are not all silent, and keeps its beats in the sound.
+    /// Calls `find` on each stretch between long silences, scaled to run from 0 to 1.
     pub fn finish(
         &mut self,
         out: &mut Vec<Beat>,
-        find: impl FnOnce(&[f32], &Search) -> Found,
+        find: impl Fn(&[f32], &Search) -> Found,
     ) -> Result<Summary> {
         let search = self.search.as_ref().ok_or(Error::Unprepared)?;
         let top = match search.spec.scale {
@@ -120,27 +122,34 @@ impl Recording {
                 *value / top
             };
         }
-        let spans = sounding_spans(&self.values, search);
-        if spans.is_empty() {
-            return Ok(Summary::default());
+        let (start, length) = (out.len(), self.values.len());
+        let rest = search.frames(LONGEST_REST).max(2 * search.longest);
+        let (mut alternatives, mut most_beats) = (Vec::new(), 0);
+        for sound in sounding_spans(&self.values, rest, search) {
+            // A short rest at either end stays in, as it does in the published algorithms.
+            let first = if sound.start < rest { 0 } else { sound.start };
+            let end = if length - sound.end < rest {
+                length
+            } else {
+                sound.end
+            };
+            let mut found = find(&self.values[first..end], search);
+            found
+                .frames
+                .retain(|frame| sound.contains(&(first + frame)));
+            if found.frames.len() < 2 {
+                continue;
+            }
+            out.extend(
+                found
+                    .frames
+                    .iter()
+                    .map(|frame| Beat::at(search.spec.time_of((first + frame) as f64))),
+            );
+            if found.frames.len() > most_beats {
+                (alternatives, most_beats) = (found.alternatives, found.frames.len());
+            }
         }
-        let Found {
-            mut frames,
-            alternatives,
-        } = find(&self.values, search);
-        frames.retain(|&frame| {
-            let span = spans.get(spans.partition_point(|&[_, last]| last < frame));
-            span.is_some_and(|&[first, _]| first <= frame)
-        });
-        if frames.len() < 2 {
-            return Ok(Summary::default());
-        }
-        let start = out.len();
-        out.extend(
-            frames
-                .into_iter()
-                .map(|frame| Beat::at(search.spec.time_of(frame as f64))),
-        );
         Ok(Summary {
             alternatives,
             ..summarize(&out[start..])
@@ -148,21 +157,20 @@ impl Recording {
     }
 }
 
-/// The first and last frame of each stretch that has no long rest and can hold two beats.
-fn sounding_spans(values: &[f32], search: &Search) -> Vec<[usize; 2]> {
-    let rest = search.frames(LONGEST_REST).max(2 * search.longest);
-    let mut spans: Vec<[usize; 2]> = Vec::new();
+/// The stretches between silences of more than `rest` frames that can hold two beats.
+fn sounding_spans(values: &[f32], rest: usize, search: &Search) -> Vec<Range<usize>> {
+    let mut spans: Vec<Range<usize>> = Vec::new();
     for frame in (0..values.len()).filter(|&frame| values[frame] > SILENCE) {
         match spans.last_mut() {
-            Some([_, last]) if frame - *last <= rest => *last = frame,
-            _ => spans.push([frame, frame]),
+            Some(span) if frame - span.end <= rest => span.end = frame + 1,
+            _ => spans.push(frame..frame + 1),
         }
     }
     let margin = search.frames(MARGIN);
-    spans.retain(|[first, last]| last - first >= search.shortest);
+    spans.retain(|span| span.len() > search.shortest);
     spans
         .iter()
-        .map(|&[first, last]| [first.saturating_sub(margin), last + margin])
+        .map(|span| span.start.saturating_sub(margin)..(span.end + margin).min(values.len()))
         .collect()
 }
 

@@ -1,0 +1,105 @@
+"""The multi-feature committee and the Degara tracker, against Essentia's."""
+
+import json
+import warnings
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import essentia.standard as essentia
+import mir_eval
+import numpy as np
+import soundfile
+from common import Bench, Times, read_beats, sample, table, timed
+from numpy.typing import NDArray
+from scipy.stats import spearmanr
+
+TRACKERS = ("multi-feature", "degara")
+TIMED_CLIPS = 10
+RATE = 44_100
+
+
+def load(clip: Path) -> Any:
+    return essentia.MonoLoader(filename=str(clip), sampleRate=RATE, resampleQuality=4)()
+
+
+def essentia_track(tracker: str, clip: Path) -> dict[str, Any]:
+    audio = load(clip)
+    if tracker == "degara":
+        result = timed(lambda: (essentia.BeatTrackerDegara()(audio), 0.0))
+    else:
+        result = timed(lambda: essentia.BeatTrackerMultiFeature()(audio))
+    beats, confidence = result.value
+    return {"beats": beats.tolist(), "confidence": confidence, "seconds": result.seconds}
+
+
+def essentia_results(bench: Bench, tracker: str, clips: list[Path]) -> list[dict[str, Any]]:
+    return [
+        bench.cached(
+            f"essentia-{tracker}/{clip.relative_to(bench.data)}",
+            partial(essentia_track, tracker, clip),
+        )
+        for clip in clips
+    ]
+
+
+def scores(clips: list[Path], found: list[Times]) -> NDArray[np.float64]:
+    """F, CMLt and AMLt of each clip."""
+    rows = []
+    for clip, beats in zip(clips, found, strict=True):
+        pair = [mir_eval.beat.trim_beats(x) for x in (read_beats(clip.with_suffix(".beats")), beats)]
+        _, cml_t, _, aml_t = mir_eval.beat.continuity(*pair)
+        rows.append([mir_eval.beat.f_measure(*pair), cml_t, aml_t])
+    return np.array(rows)
+
+
+def accuracy(bench: Bench, tracker: str, clips: list[Path]) -> list[list[object]]:
+    output = bench.beat("track", *clips, "--tracker", tracker, "--format", "json").value
+    ours = [
+        {**record, "beats": [beat["time"] for beat in record["beats"]]}
+        for record in map(json.loads, output.splitlines())
+    ]
+    rows: list[list[object]] = []
+    for name, results in (("beat", ours), ("Essentia", essentia_results(bench, tracker, clips))):
+        per_clip = scores(clips, [np.array(result["beats"]) for result in results])
+        confidence = [result.get("confidence") or 0.0 for result in results]
+        ranking = [
+            spearmanr(confidence, per_clip[:, column]).statistic if any(confidence) else "-"
+            for column in (0, 2)
+        ]
+        rows.append([name, *per_clip.mean(axis=0), *ranking])
+    return rows
+
+
+def speeds(bench: Bench, clips: list[Path]) -> list[list[object]]:
+    """Ours is the whole process on 44.1 kHz WAV files; Essentia's is the tracker alone."""
+    rows: list[list[object]] = []
+    with TemporaryDirectory() as folder:
+        waves = [Path(folder, f"{index}.wav") for index in range(len(clips))]
+        for clip, wave in zip(clips, waves, strict=True):
+            soundfile.write(wave, load(clip), RATE)
+        seconds = sum(soundfile.info(wave).duration for wave in waves)
+        for tracker in TRACKERS:
+            ours = bench.beat_times("track", waves, "--tracker", tracker).seconds
+            theirs = sum(essentia_track(tracker, wave)["seconds"] for wave in waves)
+            rows.append([tracker, round(seconds / ours), round(seconds / theirs), theirs / ours])
+    return rows
+
+
+def run(bench: Bench) -> None:
+    warnings.filterwarnings("ignore", module="mir_eval")
+    parts = {part: sorted((bench.data / "audio" / part).rglob("*.ogg")) for part in ("dev", "test")}
+    table(
+        ["tracker", "clips", "by", "F", "CMLt", "AMLt", "confidence to F", "confidence to AMLt"],
+        (
+            [tracker, part, *row]
+            for tracker in TRACKERS
+            for part, clips in parts.items()
+            for row in accuracy(bench, tracker, clips)
+        ),
+    )
+    table(
+        ["tracker", "x real time", "Essentia", "ratio"],
+        speeds(bench, sample(parts["test"], TIMED_CLIPS)),
+    )
