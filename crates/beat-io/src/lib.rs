@@ -20,11 +20,13 @@
 mod activations;
 mod annotations;
 mod audio;
+mod clicks;
 mod error;
 mod export;
 mod folders;
 pub mod keypoints;
 mod npy;
+mod plot;
 mod save;
 mod table;
 mod text;
@@ -32,11 +34,13 @@ mod text;
 pub use activations::Activations;
 pub use annotations::{parse_beats, read_beats};
 pub use audio::{AudioReader, Damage, write_wav};
+pub use clicks::write_clicks;
 pub use error::{Error, Result};
 pub use export::{
     CSV_HEADER, Format, Piece, RekordboxCollection, TempoMarker, write_beats, write_csv_rows,
 };
 pub use folders::{FileKind, Pair, find_files, labelled_audio, pair_files, parse_paths};
+pub use plot::{Envelope, Plot};
 pub use save::{Existing, write_file};
 pub use text::read_bytes;
 

@@ -1,32 +1,44 @@
 //! One packet in, its samples out.
 
+use rusty_aac::config::{self as aac, StreamConfig};
 use symphonia::core::{
     codecs::audio::{
-        AudioCodecParameters, AudioDecoder, AudioDecoderOptions, well_known::CODEC_ID_AAC,
+        AudioCodecParameters, AudioDecoder, AudioDecoderOptions,
+        well_known::{CODEC_ID_AAC, CODEC_ID_OPUS},
     },
     packet::Packet,
 };
 
-use crate::{Result, error::refuse};
+use super::opus::{self, Opus};
+use crate::{Error, Result};
 
 pub(super) enum Codec {
     Symphonia(Box<dyn AudioDecoder>),
+    Opus(Opus),
+    /// Surround AAC, HE-AAC and the other kinds that symphonia refuses.
+    Aac(Box<rusty_aac::decode::Decoder>),
 }
 
 impl Codec {
     pub(super) fn new(parameters: &AudioCodecParameters) -> Result<Self> {
-        let mut parameters = parameters.clone();
-        if parameters.codec == CODEC_ID_AAC {
-            parameters.extra_data = parameters.extra_data.map(aac_core);
-        }
         // Delay and padding are cut in one place, for all codecs.
         let options = AudioDecoderOptions::default().gapless(false);
-        match symphonia::default::get_codecs().make_audio_decoder(&parameters, &options) {
-            Ok(decoder) => Ok(Self::Symphonia(decoder)),
-            Err(error) => refuse(format!(
-                "its codec cannot be decoded ({error}); convert it, as with `ffmpeg -i FILE out.flac`"
-            )),
-        }
+        let codec = match symphonia::default::get_codecs().make_audio_decoder(parameters, &options)
+        {
+            Ok(decoder) => Some(Self::Symphonia(decoder)),
+            Err(_) if parameters.codec == CODEC_ID_OPUS => parameters
+                .extra_data
+                .as_deref()
+                .and_then(Opus::new)
+                .map(Self::Opus),
+            Err(_) if parameters.codec == CODEC_ID_AAC => {
+                let decoder = aac_config(parameters)
+                    .and_then(|config| rusty_aac::decode::Decoder::with_stream_config(config).ok());
+                decoder.map(|decoder| Self::Aac(Box::new(decoder)))
+            }
+            Err(_) => None,
+        };
+        codec.ok_or_else(|| Error::Content("is in a codec that cannot be decoded; convert it, as with `ffmpeg -i FILE out.flac`".into()))
     }
 
     /// Replaces `samples`, and returns their rate and channels. `None` for a damaged packet.
@@ -41,21 +53,28 @@ impl Codec {
                 decoded.copy_to_vec_interleaved(samples);
                 Some((decoded.spec().rate(), decoded.num_planes()))
             }
+            Self::Opus(decoder) => {
+                Some((opus::SAMPLE_RATE, decoder.decode(&packet.data, samples)?))
+            }
+            Self::Aac(decoder) => {
+                let decoded = decoder.decode(&packet.data, None).ok()?;
+                *samples = decoded.samples;
+                Some((decoded.sample_rate, decoded.channels.into()))
+            }
         }
     }
 }
 
-/// Describes HE-AAC as its low-complexity core, which holds all but the highest octave.
-fn aac_core(config: Box<[u8]>) -> Box<[u8]> {
-    match *config {
-        [first, second, ..] if matches!(first >> 3, 5 | 29) => {
-            [2 << 3 | first & 7, second & 0xf8].into()
+fn aac_config(parameters: &AudioCodecParameters) -> Option<StreamConfig> {
+    match &parameters.extra_data {
+        Some(config) => aac::parse(config).ok(),
+        // ADTS numbers its layouts by their channels, but for 7.1.
+        None => {
+            let layout = parameters
+                .channels
+                .as_ref()
+                .map_or(0, |channels| channels.count().min(7));
+            Some(StreamConfig::lc(2, parameters.sample_rate?, layout as u8))
         }
-        [first, second, _, _, ..]
-            if first >> 3 == 2 && (first & 7, second >> 7) != (7, 1) && second & 0x78 != 0 =>
-        {
-            [first, second].into()
-        }
-        _ => config,
     }
 }

@@ -13,8 +13,10 @@ use symphonia::core::{
 use super::{
     Blocks, Damage, Layout,
     codec::Codec,
-    edits::EditList,
     frames::Frames,
+    matroska,
+    mp4::EditList,
+    opus,
     timeline::{Edit, Timeline},
 };
 use crate::{Error, Result, error::refuse};
@@ -25,15 +27,28 @@ const JITTER: f64 = 0.05;
 const SHORTFALL: f64 = 0.25;
 /// A demuxer that fails this often in a row will not find its way again.
 const RETRIES: usize = 1000;
+/// Each resumption wraps the stream once more, so they are limited.
+const RESUMPTIONS: usize = 200;
+
+/// What was read of a file before symphonia got it.
+#[derive(Default)]
+pub(super) struct Extras {
+    pub edit_lists: Vec<EditList>,
+    pub matroska: Option<matroska::Head>,
+}
 
 enum Container {
     Symphonia(Box<dyn FormatReader>),
     Frames(Box<Frames>),
+    Ended,
 }
 
 /// The packets of one track, decoded.
 struct Packets {
     container: Container,
+    matroska: Option<matroska::Head>,
+    /// Times that a Matroska file has been taken up again.
+    resumed: usize,
     track: Track,
     codec: Codec,
     /// Seconds in a unit of timestamp.
@@ -92,12 +107,13 @@ impl Packets {
     }
 
     fn next_packet(&mut self, reached: f64) -> Result<Option<Packet>> {
-        let reader = match &mut self.container {
-            Container::Frames(frames) => return Ok(frames.next()?),
-            Container::Symphonia(reader) => reader,
-        };
         let mut failures = 0;
         while failures < RETRIES {
+            let reader = match &mut self.container {
+                Container::Symphonia(reader) => reader,
+                Container::Frames(frames) => return Ok(frames.next()?),
+                Container::Ended => break,
+            };
             match reader.next_packet() {
                 Ok(Some(packet)) if packet.track_id != self.track.id => {}
                 Ok(packet) => return Ok(packet),
@@ -112,10 +128,25 @@ impl Packets {
                 Err(Failure::IoError(error)) if error.raw_os_error().is_some() => {
                     return Err(error.into());
                 }
-                Err(_) => (self.lost, failures) = (true, failures + 1),
+                Err(_) => {
+                    (self.lost, failures) = (true, failures + 1);
+                    self.resume_matroska();
+                }
             }
         }
         Ok(None)
+    }
+
+    fn resume_matroska(&mut self) {
+        if let Some(head) = &self.matroska
+            && let Container::Symphonia(reader) =
+                std::mem::replace(&mut self.container, Container::Ended)
+            && self.resumed < RESUMPTIONS
+            && let Some(Ok(reader)) = head.resume(reader.into_inner()).map(probe)
+        {
+            self.container = Container::Symphonia(reader);
+            self.resumed += 1;
+        }
     }
 }
 
@@ -132,17 +163,8 @@ pub(super) struct Coded {
 }
 
 impl Coded {
-    pub(super) fn open(source: Box<dyn MediaSource>, lists: &[EditList]) -> Result<Self> {
-        let stream = MediaSourceStream::new(source, Default::default());
-        let probe = symphonia::default::get_probe();
-        let mut reader = probe
-            .probe(
-                &Default::default(),
-                stream,
-                Default::default(),
-                Default::default(),
-            )
-            .map_err(unreadable)?;
+    pub(super) fn open(source: Box<dyn MediaSource>, extras: Extras) -> Result<Self> {
+        let mut reader = probe(source)?;
         let (format, track) = (reader.format_info().format, audio_track(reader.as_ref())?);
         let tagged_delay = itunes_delay(reader.as_mut());
         let is_framed = [
@@ -184,6 +206,8 @@ impl Coded {
         let is_exact = is_framed || format == formats::FORMAT_ID_FLAC;
         let mut packets = Packets {
             container,
+            matroska: extras.matroska,
+            resumed: 0,
             codec: Codec::new(parameters(&track)?)?,
             unit: unit(&track),
             origin: (is_framed || is_exact && stated.is_some()).then_some(0),
@@ -204,7 +228,8 @@ impl Coded {
             )?,
             _ => return refuse("holds no audio that can be decoded; export it again"),
         };
-        let listed = lists
+        let listed = extras
+            .edit_lists
             .iter()
             .find(|list| list.track == packets.track.id)
             .map(|list| list.edits(packets.unit));
@@ -293,15 +318,13 @@ fn implied_edit(
     let parameters = parameters(&packets.track)?;
     let extra = parameters.extra_data.as_deref().unwrap_or_default();
     let first = packets.origin.unwrap_or(0) as f64 * packets.unit;
-    let usual = match (parameters.codec, extra) {
-        (codecs::CODEC_ID_OPUS, &[_, _, _, _, _, _, _, _, _, _, low, high, ..]) => {
-            u16::from_le_bytes([low, high]).into()
-        }
+    let usual = match parameters.codec {
+        codecs::CODEC_ID_OPUS => opus::pre_skip(extra).unwrap_or(0).into(),
         // The first packet only primes the decoder.
-        (codecs::CODEC_ID_VORBIS, _) => (packets.samples.len() / layout.channels) as u64,
-        (codecs::CODEC_ID_AAC, _) => 1024,
-        (codecs::CODEC_ID_MP3, _) => 1105,
-        (codecs::CODEC_ID_MP2, _) => 481,
+        codecs::CODEC_ID_VORBIS => (packets.samples.len() / layout.channels) as u64,
+        codecs::CODEC_ID_AAC => 1024,
+        codecs::CODEC_ID_MP3 => 1105,
+        codecs::CODEC_ID_MP2 => 481,
         _ => 0,
     };
     let delay = match (tagged_delay, packets.track.delay) {
@@ -334,6 +357,18 @@ fn itunes_delay(reader: &mut dyn FormatReader) -> Option<u64> {
         .iter()
         .find(|tag| tag.raw.key.ends_with("iTunSMPB"))?;
     u64::from_str_radix(tag.raw.value.to_string().split_whitespace().nth(1)?, 16).ok()
+}
+
+fn probe(source: Box<dyn MediaSource>) -> Result<Box<dyn FormatReader>> {
+    let stream = MediaSourceStream::new(source, Default::default());
+    symphonia::default::get_probe()
+        .probe(
+            &Default::default(),
+            stream,
+            Default::default(),
+            Default::default(),
+        )
+        .map_err(unreadable)
 }
 
 fn audio_track(reader: &dyn FormatReader) -> Result<Track> {

@@ -204,7 +204,14 @@ impl Frames {
                 let chains = |after: &[u8]| {
                     Header::parse(after).is_some_and(|next| next.kind == header.kind)
                 };
-                if after.is_some_and(|after| skipped == 0 || chains(after)) {
+                // The frame before a damaged stretch is itself damaged, and may decode as a loud burst.
+                let is_last = |after: &[u8]| {
+                    after.len() < HEADER
+                        || [b"TAG", b"APE", b"ID3", b"LYR"]
+                            .iter()
+                            .any(|tag| after.starts_with(*tag))
+                };
+                if after.is_some_and(|after| chains(after) || skipped == 0 && is_last(after)) {
                     self.kind = Some(header.kind);
                     return Ok(Some((header, skipped)));
                 }

@@ -2,8 +2,11 @@
 
 mod codec;
 mod coded;
-mod edits;
 mod frames;
+mod matroska;
+mod mp4;
+mod open;
+mod opus;
 mod pcm;
 mod timeline;
 mod wav;
@@ -11,13 +14,15 @@ mod wav;
 use std::{
     fmt,
     fs::File,
-    io::{Cursor, Read, Seek},
+    io::Read,
     ops::RangeInclusive,
     panic::{AssertUnwindSafe, catch_unwind},
     path::{Path, PathBuf},
 };
 
+pub(crate) use open::{SIGNATURE, has_signature};
 use symphonia::core::io::{MediaSource, ReadOnlySource};
+pub(crate) use wav::WavWriter;
 pub use wav::write_wav;
 
 use crate::{
@@ -27,16 +32,6 @@ use crate::{
 
 const SAMPLE_RATES: RangeInclusive<u32> = 1_000..=768_000;
 const CHANNELS: RangeInclusive<usize> = 1..=64;
-/// Bytes that [`has_signature`] needs.
-pub(crate) const SIGNATURE: usize = 12;
-
-/// Whether a file that starts so is surely audio.
-pub(crate) fn has_signature(start: &[u8]) -> bool {
-    let starts: [&[u8]; 5] = [b"fLaC", b"OggS", b"ID3", b"caff", b".snd"];
-    let forms: [&[u8]; 4] = [b"WAVE", b"AIFF", b"AIFC", b"M4A "];
-    starts.iter().any(|magic| start.starts_with(magic))
-        || start.get(8..12).is_some_and(|form| forms.contains(&form))
-}
 
 /// Audio that a file should hold and does not.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -142,7 +137,7 @@ impl AudioReader {
 
     /// Reads a pipe, or bytes in memory. WAV samples are passed on as soon as they arrive.
     ///
-    /// MP4 keeps its index at the end, so it is first copied to a temporary file.
+    /// MP4 and CAF may keep their index at the end, so they are first copied to a temporary file.
     pub fn from_stream(stream: impl Read + Send + Sync + 'static) -> Result<Self> {
         let path = Path::new("-");
         naming(path, |path| {
@@ -151,7 +146,7 @@ impl AudioReader {
     }
 
     fn new(source: Box<dyn MediaSource>, path: &Path) -> Result<Self> {
-        let blocks = contained(|| open_blocks(source))?;
+        let blocks = contained(|| open::blocks(source))?;
         Ok(Self {
             path: path.to_owned(),
             blocks,
@@ -215,39 +210,15 @@ fn contained<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
         .unwrap_or_else(|_| refuse("is too damaged to decode; export it again"))
 }
 
-fn open_blocks(mut source: Box<dyn MediaSource>) -> Result<Box<dyn Blocks>> {
-    let mut start = Vec::new();
-    (&mut source)
-        .take(SIGNATURE as u64)
-        .read_to_end(&mut start)?;
-    if start.is_empty() {
-        return refuse("is empty; give a file with audio in it");
-    }
-    if let Some(header) = pcm::Header::read(&mut start, &mut source)? {
-        return Ok(Box::new(pcm::Pcm::new(header, source)));
-    }
-    let is_mp4 = start.get(4..8).is_some_and(|kind| {
-        [b"ftyp", b"moov", b"wide", b"mdat"]
-            .iter()
-            .any(|known| kind == *known)
-    });
-    if !source.is_seekable() {
-        let mut whole = Cursor::new(start).chain(source);
-        source = if is_mp4 {
-            let mut copy = tempfile::tempfile()?;
-            std::io::copy(&mut whole, &mut copy)?;
-            Box::new(copy)
-        } else {
-            Box::new(ReadOnlySource::new(whole))
-        };
-    }
-    let lists = if is_mp4 {
-        edits::read_lists(&mut source)?
-    } else {
-        Vec::new()
-    };
-    if source.is_seekable() {
-        source.rewind()?;
-    }
-    Ok(Box::new(coded::Coded::open(source, &lists)?))
+fn big(bytes: &[u8]) -> u64 {
+    bytes
+        .iter()
+        .fold(0, |number, &byte| number << 8 | u64::from(byte))
+}
+
+fn little(bytes: &[u8]) -> u64 {
+    bytes
+        .iter()
+        .rev()
+        .fold(0, |number, &byte| number << 8 | u64::from(byte))
 }

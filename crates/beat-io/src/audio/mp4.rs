@@ -1,8 +1,10 @@
-//! MP4 edit lists (ISO/IEC 14496-12, 8.6.6), which symphonia reads and keeps to itself.
+//! What symphonia leaves undone in MP4: edit lists (ISO/IEC 14496-12, 8.6.6), and cut-off files.
 
-use std::io::{Read, Seek, SeekFrom};
+use std::io::{self, Read, Seek, SeekFrom};
 
-use super::timeline::Edit;
+use symphonia::core::io::MediaSource;
+
+use super::{big, timeline::Edit};
 use crate::{Result, error::refuse};
 
 /// No real list comes near this many bytes.
@@ -48,11 +50,13 @@ impl EditList {
     }
 }
 
-/// The edit list of every track that has one. Damage is left for the demuxer to name.
+/// The edit list of every track that has one.
 pub(super) fn read_lists(source: &mut (impl Read + Seek)) -> Result<Vec<EditList>> {
     let whole = (0, source.seek(SeekFrom::End(0))?);
     let Some(&movie) = children(source, whole, b"moov")?.first() else {
-        return Ok(Vec::new());
+        return refuse(
+            "is an MP4 file without its index, as when it is cut off; copy or export it again",
+        );
     };
     let scale = after_dates(&content(source, movie, &[b"mvhd"])?).filter(|&scale| scale > 0);
     let mut lists = Vec::new();
@@ -83,12 +87,6 @@ fn after_dates(header: &[u8]) -> Option<u32> {
     Some(big(header.get(at..at + 4)?) as u32)
 }
 
-fn big(bytes: &[u8]) -> u64 {
-    bytes
-        .iter()
-        .fold(0, |number, &byte| number << 8 | u64::from(byte))
-}
-
 /// Where the contents of a parent's boxes of one kind start and end.
 fn children(
     source: &mut (impl Read + Seek),
@@ -108,9 +106,10 @@ fn children(
             1 => (16, big(&header[8..])),
             size => (8, size),
         };
-        if !(skip..=end - at).contains(&size) {
+        if size < skip {
             break;
         }
+        let size = size.min(end - at);
         if header[4..8] == *kind {
             found.push((at + skip, at + size));
         }
@@ -137,4 +136,40 @@ fn content(
         .take((span.1 - span.0).min(MAX_BOX))
         .read_to_end(&mut bytes)?;
     Ok(bytes)
+}
+
+/// A file that claims to go on past its end, as symphonia reads nothing of a box that overruns it.
+pub(super) struct Endless(pub Box<dyn MediaSource>);
+
+impl Endless {
+    /// Whether a file's samples run to its very end, so that they may have been cut off.
+    pub(super) fn is_needed(source: &mut (impl Read + Seek)) -> Result<bool> {
+        let end = source.seek(SeekFrom::End(0))?;
+        Ok(matches!(children(source, (0, end), b"mdat")?[..], [(_, last)] if last == end))
+    }
+}
+
+impl Read for Endless {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        self.0.read(buffer)
+    }
+}
+
+impl Seek for Endless {
+    fn seek(&mut self, to: SeekFrom) -> io::Result<u64> {
+        match to {
+            SeekFrom::End(_) => Ok(1 << 48),
+            _ => self.0.seek(to),
+        }
+    }
+}
+
+impl MediaSource for Endless {
+    fn is_seekable(&self) -> bool {
+        true
+    }
+
+    fn byte_len(&self) -> Option<u64> {
+        None
+    }
 }
