@@ -1,7 +1,9 @@
 //! Groups of arguments that several commands share.
 
+use std::path::PathBuf;
+
 use beat_track::{
-    Anchor, Hints, Level, Options,
+    Anchor, Hints, Level, Options, network,
     presets::{DecoderPreset, SourcePreset, TrackerPreset},
 };
 
@@ -90,6 +92,9 @@ pub struct SourceArgs {
     /// The source of activations
     #[arg(long, value_name = "NAME", value_parser = preset_parser!(SourcePreset))]
     source: Option<SourcePreset>,
+    /// A model file to use as the source, from `beat import`, `beat train` or `beat finetune`
+    #[arg(long, value_name = "FILE", conflicts_with = "source")]
+    model: Option<PathBuf>,
     /// Work as the live tracker does: nothing depends on audio more than 0.1 s later
     #[arg(long)]
     live: bool,
@@ -99,6 +104,7 @@ impl SourceArgs {
     pub fn options(&self) -> anyhow::Result<Options> {
         Ok(Options {
             source: self.source,
+            model: self.model.as_ref().map(network::load).transpose()?,
             live: self.live,
             ..Options::default()
         })

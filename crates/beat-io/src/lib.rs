@@ -37,7 +37,8 @@ pub use audio::{AudioReader, Damage, write_wav};
 pub use clicks::write_clicks;
 pub use error::{Error, Result};
 pub use export::{
-    CSV_HEADER, Format, Piece, RekordboxCollection, TempoMarker, write_beats, write_csv_rows,
+    CSV_HEADER, Format, Piece, RekordboxCollection, TempoMarker, path_as_cell, write_beats,
+    write_csv_rows,
 };
 pub use folders::{FileKind, Pair, find_files, labelled_audio, pair_files, parse_paths};
 pub use plot::{Envelope, Plot};

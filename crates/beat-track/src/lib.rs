@@ -26,6 +26,7 @@
 pub mod bundled;
 pub mod committee;
 pub mod dance;
+mod downbeats;
 #[cfg(feature = "io")]
 mod files;
 pub mod live;
@@ -43,6 +44,7 @@ pub use beat_io as io;
 pub use beat_nn as nn;
 pub use beat_odf as odf;
 pub use beat_pose as pose;
+pub use downbeats::with_downbeats;
 #[cfg(feature = "io")]
 pub use files::*;
 pub use options::{Options, track_samples};

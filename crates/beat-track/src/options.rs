@@ -6,6 +6,7 @@ use beat_odf::Downmix;
 
 use crate::{
     live::LiveTracker,
+    network::{self, Model},
     presets::{AudioSource, AudioTracker, DecoderPreset, SourcePreset, TrackerPreset},
 };
 
@@ -25,6 +26,8 @@ pub struct Options {
     pub preset: TrackerPreset,
     /// Replaces the preset's source.
     pub source: Option<SourcePreset>,
+    /// Replaces the preset's source with a network; see [`network`].
+    pub model: Option<Model>,
     /// Replaces the preset's decoder.
     pub decoder: Option<DecoderPreset>,
     /// What is already known of the music.
@@ -51,7 +54,7 @@ impl Options {
                 &self.hints,
             )?));
         }
-        if self.source.is_none() && self.decoder.is_none() {
+        if self.source.is_none() && self.model.is_none() && self.decoder.is_none() {
             return self.preset.build(sample_rate, &self.hints);
         }
         let decoder = self.decoder.unwrap_or(self.stages()?.1).build();
@@ -64,11 +67,15 @@ impl Options {
 
     /// The tracker's first half, for mono audio at `sample_rate`.
     pub fn activation_source(&self, sample_rate: u32) -> Result<AudioSource> {
-        match self.source {
-            None if self.live && self.preset == TrackerPreset::default() => {
+        match (&self.model, self.source) {
+            (Some(_), Some(source)) => Err(Error::Setting(format!(
+                "both a model and {source} are given as the source; drop one of them"
+            ))),
+            (Some(model), None) => network::source(model, sample_rate),
+            (None, None) if self.live && self.preset == TrackerPreset::default() => {
                 LiveTracker::default_source(sample_rate)
             }
-            chosen => chosen.unwrap_or(self.stages()?.0).build(sample_rate),
+            (None, chosen) => chosen.unwrap_or(self.stages()?.0).build(sample_rate),
         }
     }
 

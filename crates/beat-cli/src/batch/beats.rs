@@ -3,6 +3,7 @@
 use std::{io::Write, path::Path, process::ExitCode};
 
 use anyhow::Result;
+use beat_decode::{Grid, Segment};
 use beat_io::{Damage, Format, Piece, RekordboxCollection, TempoMarker};
 use beat_track::{Recording, Track};
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
@@ -35,6 +36,9 @@ pub struct FormatArgs {
     /// How to write the beats
     #[arg(short, long, default_value = "beats", value_parser = format_parser())]
     format: Format,
+    /// Put the beats on a grid of one tempo, as for music made to a click
+    #[arg(long)]
+    constant_tempo: bool,
     /// The frame rate of the timeline that edl and fcpxml markers are for
     #[arg(long, value_name = "FPS", default_value = "30", value_parser = frame_rate)]
     timeline_fps: f64,
@@ -58,16 +62,31 @@ impl FormatArgs {
     fn with_piece(
         &self,
         input: &Path,
-        found: Found,
+        mut found: Found,
         context: &Context,
         write: impl FnOnce(&Piece<'_>) -> beat_io::Result<()>,
     ) -> Result<()> {
         context.report(input, &found.damage);
-        let pair = |pair: &[beat_track::Beat]| TempoMarker {
-            beat: pair[0],
-            bpm: 60.0 / (pair[1].time - pair[0].time),
+        let Track { beats, summary } = &mut found.track;
+        let mut segments = Vec::new();
+        if self.constant_tempo {
+            segments = Grid::constant(beats).segments;
+            if let Some(segment) = segments.first() {
+                (*beats, summary.bpm) = (segment.to_beats().collect(), Some(segment.bpm));
+            }
+        } else if matches!(
+            self.format,
+            Format::Json | Format::JsonLines | Format::Rekordbox
+        ) {
+            segments = Grid::fit(beats).segments;
+        }
+        let marker = |segment: &Segment| {
+            Some(TempoMarker {
+                beat: segment.to_beats().next()?,
+                bpm: segment.bpm,
+            })
         };
-        let grid: Vec<_> = found.track.beats.windows(2).map(pair).collect();
+        let grid: Vec<_> = segments.iter().filter_map(marker).collect();
         let (seconds, damage) = (found.seconds, &found.damage);
         Ok(write(&Piece {
             seconds,

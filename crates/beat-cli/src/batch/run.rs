@@ -19,10 +19,12 @@ use super::{InputArgs, inputs::Inputs};
 use crate::console::note;
 
 /// What a worker may know of its batch.
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub struct Context {
     /// Whether there is a second thread for each worker.
     pub has_spare_thread: bool,
+    /// Whether the command was given a single file, not a folder or a list.
+    pub is_alone: bool,
     progress: ProgressBar,
 }
 
@@ -92,6 +94,9 @@ impl InputArgs {
         };
         let context = Context {
             has_spare_thread: threads >= 2 * workers,
+            is_alone: self.files_from.is_none()
+                && count == 1
+                && self.files == [inputs.found[0].path.as_path()],
             progress,
         };
         let next = AtomicUsize::new(0);

@@ -1,11 +1,15 @@
 //! `beat decode`.
 
-use std::{path::Path, process::ExitCode};
+use std::{
+    path::{Path, PathBuf},
+    process::ExitCode,
+};
 
 use anyhow::Result;
 use beat_io::{Activations, FileKind};
 use beat_track::{Scale, Spec, presets::DecoderPreset};
 
+use super::beats_for;
 use crate::{
     arguments::{HintArgs, frame_rate, preset_parser},
     batch::{BatchArgs, FormatArgs, Found, files_of},
@@ -49,6 +53,9 @@ pub struct Decode {
     /// The decoder that turns activations into beats
     #[arg(long, value_name = "NAME", default_value = "bar-pointer", value_parser = preset_parser!(DecoderPreset))]
     decoder: DecoderPreset,
+    /// Keep the beats in this file, or in <stem>.beats in this folder, and find only their downbeats
+    #[arg(long, value_name = "PATH", conflicts_with = "decoder")]
+    beats: Option<PathBuf>,
     #[command(flatten)]
     format: FormatArgs,
     #[command(flatten)]
@@ -71,12 +78,12 @@ impl Decode {
             ..Spec::new(self.fps)
         };
         spec.check()?;
-        let is_logit = self.scale == Values::Logit;
+        let (is_logit, given) = (self.scale == Values::Logit, self.beats.as_deref());
         self.batch.run_beats(
             &files_of(FileKind::Extensions(EXTENSIONS)),
             &self.format,
-            |_| {
-                let mut decoder = self.decoder.build();
+            |context| {
+                let (mut decoder, context) = (self.decoder.build(), context.clone());
                 move |input: &Path| {
                     let mut activations = Activations::read(input)?;
                     if is_logit {
@@ -86,7 +93,15 @@ impl Decode {
                         downbeats: activations.downbeats,
                         ..spec.clone()
                     };
-                    let track = decoder.decode(&activations.frames, &spec, hints)?;
+                    let track = match given {
+                        Some(given) => beat_track::with_downbeats(
+                            &beats_for(input, given, &context)?,
+                            &activations.frames,
+                            &spec,
+                            hints,
+                        )?,
+                        None => decoder.decode(&activations.frames, &spec, hints)?,
+                    };
                     Ok(Found {
                         track,
                         seconds: spec.time_of(activations.frames.len() as f64),

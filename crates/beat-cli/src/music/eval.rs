@@ -12,13 +12,8 @@ use beat_eval::{BeatScores, Overall, STANDARD_SKIP, Scores};
 use beat_io::read_beats;
 use serde::Serialize;
 
+use super::TextOrJson;
 use crate::{batch::use_threads, console::note};
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
-enum Format {
-    Text,
-    Json,
-}
 
 #[derive(Debug, clap::Args)]
 #[command(after_help = "\
@@ -38,7 +33,7 @@ pub struct Eval {
     skip: f64,
     /// How to print the scores
     #[arg(short, long, default_value = "text")]
-    format: Format,
+    format: TextOrJson,
     /// With folders, also print a row for each file; JSON always has them
     #[arg(long)]
     per_file: bool,
@@ -87,7 +82,7 @@ impl Eval {
             self.skip,
         )?;
         match self.format {
-            Format::Json => write_json(
+            TextOrJson::Json => write_json(
                 out,
                 &Record {
                     file: None,
@@ -95,7 +90,7 @@ impl Eval {
                     skip: self.skip,
                 },
             )?,
-            Format::Text => self.write_text(out, &scores)?,
+            TextOrJson::Text => self.write_text(out, &scores)?,
         }
         Ok(ExitCode::SUCCESS)
     }
@@ -121,7 +116,7 @@ impl Eval {
             ));
         }
         let (overall, skip) = (&evaluation.overall, self.skip);
-        if self.format == Format::Json {
+        if self.format == TextOrJson::Json {
             let per_file = files()
                 .map(|(name, file)| Record {
                     file: Some(name),
@@ -156,9 +151,9 @@ impl Eval {
                         named(&file.scores).map(|(_, score)| shown(score)).collect();
                     writeln!(
                         out,
-                        "{}\t./{}",
+                        "{}\t{}",
                         cells.join("\t"),
-                        name.replace(char::is_control, " ")
+                        beat_io::path_as_cell(name.as_ref())
                     )?;
                 }
                 writeln!(out)?;

@@ -1,14 +1,18 @@
 //! `beat track`.
 
-use std::{path::Path, process::ExitCode};
+use std::{
+    path::{Path, PathBuf},
+    process::ExitCode,
+};
 
 use anyhow::Result;
 use beat_io::FileKind;
 use beat_track::FileTracker;
 
+use super::beats_for;
 use crate::{
     arguments::TrackerArgs,
-    batch::{BatchArgs, FormatArgs, files_of},
+    batch::{BatchArgs, Context, FormatArgs, files_of},
 };
 
 #[derive(Debug, clap::Args)]
@@ -20,6 +24,9 @@ Examples:
   beat track set/ --format rekordbox -o set.xml
   ffmpeg -i talk.wma -f wav - | beat track -")]
 pub struct Track {
+    /// Keep the beats in this file, or in <stem>.beats in this folder, and find only their downbeats
+    #[arg(long, value_name = "PATH", conflicts_with_all = ["decoder", "live"])]
+    beats: Option<PathBuf>,
     #[command(flatten)]
     format: FormatArgs,
     #[command(flatten)]
@@ -30,12 +37,21 @@ pub struct Track {
 
 impl Track {
     pub fn run(self) -> Result<ExitCode> {
-        let options = self.tracker.options()?;
+        let (options, given) = (self.tracker.options()?, self.beats.as_deref());
         self.batch
             .run_beats(&files_of(FileKind::Audio), &self.format, |context| {
                 let mut tracker =
                     FileTracker::new(options.clone()).read_ahead(context.has_spare_thread);
-                move |input: &Path| Ok(tracker.track(input)?.into())
+                let context = Context::clone(context);
+                move |input: &Path| {
+                    let found = match given {
+                        Some(given) => {
+                            tracker.downbeats(input, &beats_for(input, given, &context)?)
+                        }
+                        None => tracker.track(input),
+                    };
+                    Ok(found?.into())
+                }
             })
     }
 }

@@ -10,7 +10,7 @@ use std::{io::Write, path::Path};
 
 use beat_core::{Beat, Track};
 pub use rekordbox::RekordboxCollection;
-pub use tables::{CSV_HEADER, write_beats, write_csv_rows};
+pub use tables::{CSV_HEADER, path_as_cell, write_beats, write_csv_rows};
 
 use crate::{Damage, Result};
 

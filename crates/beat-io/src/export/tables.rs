@@ -1,6 +1,6 @@
 //! Formats with a line for each beat.
 
-use std::io::Write;
+use std::{io::Write, path::Path};
 
 use beat_core::Beat;
 
@@ -21,21 +21,21 @@ pub fn write_beats(out: &mut dyn Write, beats: &[Beat]) -> Result<()> {
     Ok(())
 }
 
-/// Writes a piece's rows of a table that starts with [`CSV_HEADER`].
-///
-/// A relative path is written from `./` unless it starts with a letter, so that no spreadsheet
-/// takes it for a formula or a number.
-pub fn write_csv_rows(out: &mut dyn Write, piece: &Piece<'_>) -> Result<()> {
-    let name = piece
-        .file
-        .to_string_lossy()
-        .replace(char::is_control, " ")
-        .replace('"', "\"\"");
-    let is_plain = piece.file.has_root()
+/// A path for a cell of a table: on one line, and from `./` where a spreadsheet could otherwise take
+/// it for a formula or a number.
+pub fn path_as_cell(path: &Path) -> String {
+    let name = path.to_string_lossy().replace(char::is_control, " ");
+    let is_plain = path.has_root()
         || name.starts_with(char::is_alphabetic)
         || name.starts_with("./")
+        || name.starts_with("../")
         || name == "-";
-    let prefix = if is_plain { "" } else { "./" };
+    if is_plain { name } else { format!("./{name}") }
+}
+
+/// Writes a piece's rows of a table that starts with [`CSV_HEADER`].
+pub fn write_csv_rows(out: &mut dyn Write, piece: &Piece<'_>) -> Result<()> {
+    let name = path_as_cell(piece.file).replace('"', "\"\"");
     for beat in &piece.track.beats {
         let position = beat
             .position
@@ -45,11 +45,7 @@ pub fn write_csv_rows(out: &mut dyn Write, piece: &Piece<'_>) -> Result<()> {
             .confidence
             .map(|confidence| format!("{confidence:.3}"))
             .unwrap_or_default();
-        writeln!(
-            out,
-            "\"{prefix}{name}\",{:.4},{position},{confidence}",
-            beat.time
-        )?;
+        writeln!(out, "\"{name}\",{:.4},{position},{confidence}", beat.time)?;
     }
     Ok(())
 }

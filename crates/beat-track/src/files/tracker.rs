@@ -2,7 +2,8 @@
 
 use std::{fmt, path::Path};
 
-use beat_core::{Activation, Result, Spec, Track};
+use beat_core::{Activation, Beat, Result, Spec, Track};
+use beat_io::Envelope;
 
 use super::{Recording, mono::MonoReader};
 use crate::{
@@ -24,6 +25,19 @@ pub struct FileActivations {
     pub frames: Vec<Activation>,
     /// Their rate and scale.
     pub spec: Spec,
+}
+
+/// All that a plot shows of an input.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Inspection {
+    /// Its beats.
+    pub track: Track,
+    /// `None` from a committee, which has no single source.
+    pub activations: Option<FileActivations>,
+    /// Its waveform or motion.
+    pub envelope: Envelope,
+    /// Its length and damage.
+    pub recording: Recording,
 }
 
 /// Tracks one file after another, and builds its stages again only when the sample rate changes.
@@ -91,6 +105,65 @@ impl FileTracker {
             },
             recording,
         ))
+    }
+
+    /// Keeps the times of `beats`, and finds their places in the bar from a file's audio.
+    pub fn downbeats(
+        &mut self,
+        path: impl AsRef<Path>,
+        beats: &[Beat],
+    ) -> Result<(Track, Recording)> {
+        let (FileActivations { frames, spec }, recording) = self.activations(path)?;
+        Ok((
+            crate::with_downbeats(beats, &frames, &spec, &self.options.hints)?,
+            recording,
+        ))
+    }
+
+    /// The beats, activations and waveform of a file, which is read once.
+    pub fn inspect(&mut self, path: impl AsRef<Path>) -> Result<Inspection> {
+        let reader = MonoReader::open(path.as_ref())?;
+        let rate = reader.sample_rate();
+        let mut tracker = self.options.tracker(rate)?;
+        let mut source = self
+            .options
+            .preset
+            .stages()
+            .map(|_| self.options.activation_source(rate))
+            .transpose()?;
+        let (mut beats, mut frames, mut peaks, mut pending) =
+            (Vec::new(), Vec::new(), Vec::new(), Vec::new());
+        let hop = rate as usize / 200;
+        let recording = reader.for_each(self.read_ahead, |block| {
+            pending.extend_from_slice(block);
+            peaks.extend(
+                pending
+                    .chunks_exact(hop)
+                    .map(|run| run.iter().fold(0.0, |peak, sample| sample.abs().max(peak))),
+            );
+            pending.drain(..pending.len() / hop * hop);
+            tracker.push(block, &mut beats)?;
+            source
+                .iter_mut()
+                .try_for_each(|source| source.push(block, &mut frames))
+        })?;
+        let summary = tracker.finish(&mut beats)?;
+        source
+            .iter_mut()
+            .try_for_each(|source| source.finish(&mut frames))?;
+        Ok(Inspection {
+            track: Track { beats, summary },
+            activations: source.map(|source| FileActivations {
+                frames,
+                spec: source.spec(),
+            }),
+            envelope: Envelope {
+                name: "waveform".into(),
+                rate: f64::from(rate) / hop as f64,
+                values: peaks,
+            },
+            recording,
+        })
     }
 }
 
