@@ -134,7 +134,8 @@ impl Table {
         // A row of numbers with one bad cell is no header, though pandas' ",0,1" is.
         if let Some(above) = first.checked_sub(1).map(|index| self.row(index))
             && above.cell(key + 1) != "0"
-            && numeric.any(|column| above.parse(column).is_some())
+            && (numeric.any(|column| above.parse(column).is_some())
+                || above.len() <= 2 && above.cells().any(is_spoilt_number))
         {
             above.number(key)?;
         }
@@ -233,6 +234,17 @@ fn has_content(line: &str) -> bool {
         || ["//", "```", "sep="]
             .iter()
             .any(|start| line.starts_with(start)))
+}
+
+fn is_spoilt_number(cell: &str) -> bool {
+    let last_word = cell.rsplit(' ').next().unwrap_or(cell);
+    last_word.contains(['.', '．'])
+        && last_word.chars().filter(|c| !c.is_numeric()).count() == 1
+        && last_word.len() > 2
+        || is_spreadsheet_error(cell)
+        || ["n/a", "na", "null", "none"]
+            .iter()
+            .any(|word| cell.eq_ignore_ascii_case(word))
 }
 
 fn is_spreadsheet_error(line: &str) -> bool {

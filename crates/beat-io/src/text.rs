@@ -50,8 +50,19 @@ pub(crate) fn decode(bytes: &[u8]) -> Result<Cow<'_, str>> {
 
 /// Parses JSON, nested at most 128 deep. The bare `NaN` and `Infinity` that Python writes are null.
 pub(crate) fn parse_json<T: DeserializeOwned>(text: &str) -> Result<T> {
-    serde_json::from_str(&with_nulls(text))
+    serde_json::from_str(&with_nulls(unfenced(text)))
         .map_err(|error| Error::Content(format!("is not the JSON expected: {error}")))
+}
+
+/// Text without a first line of comment, or the code fence that it was copied with.
+pub(crate) fn unfenced(text: &str) -> &str {
+    let text = text.trim();
+    match text.split_once('\n') {
+        Some((first, rest)) if first.starts_with("```") || first.starts_with("//") => {
+            rest.trim_end_matches('`').trim()
+        }
+        _ => text,
+    }
 }
 
 fn with_nulls(text: &str) -> Cow<'_, str> {

@@ -3,7 +3,7 @@
 use beat_core::Beat;
 use serde_json::Value;
 
-use super::{labels, time_problem};
+use super::from_entries;
 use crate::{Result, error::refuse, text};
 
 pub(super) fn parse(text: &str) -> Result<Vec<Beat>> {
@@ -33,32 +33,17 @@ pub(super) fn parse(text: &str) -> Result<Vec<Beat>> {
             );
         }
     };
-    let texts: Vec<String> = (entries.iter())
-        .map(|(_, label)| label.get("position").unwrap_or(label))
-        .map(|label| {
+    let entry = |(time, label): (&Value, &Value)| {
+        let label = label.get("position").unwrap_or(label);
+        let time = time.as_f64().or_else(|| time.as_str()?.parse().ok());
+        (
+            time.unwrap_or(f64::NAN),
             label
                 .as_str()
-                .map_or_else(|| label.to_string(), str::to_owned)
-        })
-        .collect();
-    let cells: Vec<_> = texts
-        .iter()
-        .map(|text| (text.as_str(), text.parse().ok()))
-        .collect();
-    let positions =
-        labels::positions(&cells).map_or_else(|| vec![0; cells.len()], |read| read.positions);
-    let mut beats: Vec<Beat> = Vec::with_capacity(entries.len());
-    for ((time, _), position) in entries.into_iter().zip(positions) {
-        let time = time
-            .as_f64()
-            .or_else(|| time.as_str()?.parse().ok())
-            .unwrap_or(f64::NAN);
-        if let Some(problem) = time_problem(beats.last().map(|beat| beat.time), time) {
-            return refuse(format!("beat {}: {problem}", beats.len() + 1));
-        }
-        beats.push(Beat::at(time).with_position(position));
-    }
-    Ok(beats)
+                .map_or_else(|| label.to_string(), str::to_owned),
+        )
+    };
+    from_entries(&entries.into_iter().map(entry).collect::<Vec<_>>())
 }
 
 fn time_and_label(entry: &Value) -> (&Value, &Value) {

@@ -3,12 +3,18 @@
 mod json;
 mod labels;
 mod rows;
+mod svl;
 
 use std::path::Path;
 
 use beat_core::Beat;
 
-use crate::{Result, error::naming, table::Table, text};
+use crate::{
+    Result,
+    error::{naming, refuse},
+    table::Table,
+    text,
+};
 
 /// About a million beats of JAMS.
 const LIMIT_MIB: u64 = 128;
@@ -27,8 +33,10 @@ pub fn read_beats(path: impl AsRef<Path>) -> Result<Vec<Beat>> {
 /// As [`read_beats`], from the bytes of a file.
 pub fn parse_beats(bytes: &[u8]) -> Result<Vec<Beat>> {
     let text = text::decode(bytes)?;
-    let beats = if text.trim_start().starts_with(['{', '[']) {
+    let beats = if text::unfenced(&text).starts_with(['{', '[']) {
         json::parse(&text)?
+    } else if text.trim_start().starts_with('<') {
+        svl::parse(&text)?
     } else {
         rows::parse(&Table::parse(&text)?)?
     };
@@ -37,9 +45,27 @@ pub fn parse_beats(bytes: &[u8]) -> Result<Vec<Beat>> {
         .zip(beats.iter().skip(1))
         .map(|(one, next)| next.time - one.time);
     if beats.len() > 3 && gaps.all(|gap| gap > 60.0) {
-        return crate::error::refuse(
+        return refuse(
             "has its beats over a minute apart; give times in seconds, not milliseconds or samples",
         );
+    }
+    Ok(beats)
+}
+
+/// Beats from times and their labels.
+fn from_entries(entries: &[(f64, String)]) -> Result<Vec<Beat>> {
+    let cells: Vec<_> = entries
+        .iter()
+        .map(|(_, label)| (label.as_str(), label.parse().ok()))
+        .collect();
+    let positions =
+        labels::positions(&cells).map_or_else(|| vec![0; cells.len()], |read| read.positions);
+    let mut beats: Vec<Beat> = Vec::with_capacity(entries.len());
+    for (&(time, _), position) in entries.iter().zip(positions) {
+        if let Some(problem) = time_problem(beats.last().map(|beat| beat.time), time) {
+            return refuse(format!("beat {}: {problem}", beats.len() + 1));
+        }
+        beats.push(Beat::at(time).with_position(position));
     }
     Ok(beats)
 }
@@ -95,6 +121,7 @@ mod tests {
             }),
             lines("", |t, p, b| format!("{t:.6}\t{:.6}\t{b}.{p}\n", t + 0.5)),
             lines("", |t, p, _| format!("{t:.1} {}\n", p - 1)),
+            lines("", |t, p, b| format!("{},{t:.2},{p}\n", 4 * b + p - 8)),
             lines("Time,Downbeat\n", |t, p, _| {
                 format!("{t},{}\n", u8::from(p == 1))
             }),
@@ -139,6 +166,7 @@ mod tests {
         for (text, cause) in [
             ("1.0\n0.5\n", "line 2"),
             ("0.5\nNaN\n", "line 2"),
+            ("about 0.5\n1.0\n", "line 1"),
             ("0,5\n1,0\n1,5\n2,0\n", "decimal"),
             ("500\n1000\n1500\n2000\n", "milliseconds"),
             ("Verse one\nChorus\n", "no times"),

@@ -43,7 +43,7 @@ pub(super) fn parse(table: &Table) -> Result<Vec<Beat>> {
             _ => Ok(Vec::new()),
         };
     };
-    let time = named_time.unwrap_or_else(|| unnamed_time_column(table, *first));
+    let time = named_time.unwrap_or_else(|| unnamed_time_column(table, &rows));
     let mut times: Vec<f64> = Vec::with_capacity(rows.len());
     for row in &rows {
         let seconds = row.number(time)?;
@@ -95,14 +95,30 @@ pub(super) fn parse(table: &Table) -> Result<Vec<Beat>> {
         .collect())
 }
 
-/// The first column with a number, but not the index that pandas writes under an empty name.
-fn unnamed_time_column(table: &Table, first: Row<'_>) -> usize {
+/// The first column with a number, unless it only numbers the rows.
+fn unnamed_time_column(table: &Table, rows: &[Row<'_>]) -> usize {
+    let column = |index| {
+        rows.iter()
+            .map(move |row| row.parse(index).unwrap_or(f64::NAN))
+    };
+    let steps = |index| {
+        column(index)
+            .zip(column(index).skip(1))
+            .map(|(one, next)| next - one)
+    };
+    let counts_rows = rows.len() > 4
+        && steps(0).all(|step| step == 1.0)
+        && column(0).all(|number| number.fract() == 0.0);
+    // Fractions up to .4 could be bar.beat labels, at 60 BPM.
     let indexed = table
         .headers()
         .next_back()
-        .is_some_and(|names| names.cell(0).is_empty());
-    (usize::from(indexed)..first.len())
-        .find(|&column| first.parse(column).is_some())
+        .is_some_and(|names| names.cell(0).is_empty())
+        || counts_rows
+            && steps(1).all(|step| step > 0.0)
+            && column(1).any(|time| time.fract() > 0.45);
+    (usize::from(indexed)..rows[0].len())
+        .find(|&column| rows[0].parse(column).is_some())
         .unwrap_or(0)
 }
 
