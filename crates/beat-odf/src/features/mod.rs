@@ -110,14 +110,11 @@ mod tests {
             .collect()
     }
 
-    fn largest_difference(a: &[f32], b: &[f32]) -> f32 {
+    /// The root mean square of the differences.
+    fn distance(a: &[f32], b: &[f32]) -> f32 {
         assert_eq!(a.len(), b.len());
-        // Audio at 8 kHz has nothing in the upper mel bands.
-        let shared = |index: &usize| !(80..128).contains(&(index % Contrast::WIDTH));
-        (0..a.len())
-            .filter(shared)
-            .map(|index| (a[index] - b[index]).abs())
-            .fold(0.0, f32::max)
+        let squares = a.iter().zip(b).map(|(a, b)| (a - b).powi(2));
+        (squares.sum::<f32>() / a.len() as f32).sqrt()
     }
 
     #[test]
@@ -175,11 +172,11 @@ mod tests {
                 .unwrap()
         };
         let usual = of(44_100, 1.0);
-        assert!(largest_difference(&usual, &of(44_100, 1e-4)) < 0.02);
-        assert!(largest_difference(&usual, &of(44_100, 32_768.0)) < 0.02);
+        assert!(distance(&usual, &of(44_100, 1e-4)) < 0.002);
+        assert!(distance(&usual, &of(44_100, 32_768.0)) < 0.002);
         for rate in [8_000, 48_000, 192_000] {
-            let difference = largest_difference(&usual, &of(rate, 1.0));
-            assert!(difference < 0.7, "{rate} Hz is off by {difference}");
+            let difference = distance(&usual, &of(rate, 1.0));
+            assert!(difference < 0.15, "{rate} Hz is off by {difference}");
         }
     }
 
