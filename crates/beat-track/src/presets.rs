@@ -82,6 +82,10 @@ macro_rules! presets {
 presets! {
     /// A source of activations.
     SourcePreset, "source", fn(u32) -> Result<AudioSource>;
+    Network, "network", "The bundled network, with downbeats"
+        => |rate| crate::network::source(&crate::bundled::default_model()?, rate);
+    LiveNetwork, "live-network", "The bundled causal network, with downbeats"
+        => |rate| crate::network::source(&crate::bundled::live_model()?, rate);
     SpectralFlux, "spectral-flux", "Rise of logarithmic magnitudes"
         => |rate| onsets(OnsetFunction::SpectralFlux, rate);
     ComplexDifference, "complex-difference", "Departure from steady magnitude and phase"
