@@ -1,4 +1,4 @@
-//! The complex spectral difference (Bello et al. 2004).
+//! The rectified complex spectral difference (Bello et al. 2004; Dixon 2006).
 
 use std::collections::VecDeque;
 
@@ -18,11 +18,13 @@ const TINY: f32 = 1e-18;
 struct Block {
     expected: [[f32; LANES]; 2],
     phase: [[f32; LANES]; 2],
+    magnitudes: [f32; LANES],
 }
 
 /// Expects each bin to keep its magnitude and the rate at which its phase turns.
 ///
-/// Phases are unit vectors, so there is no trigonometry.
+/// Phases are unit vectors, so there is no trigonometry. Falling bins count as 0: a sound that
+/// leaves the window surprises as much as one that enters, which would make beats late.
 #[derive(Debug)]
 pub(super) struct Prediction {
     blocks: Vec<Block>,
@@ -76,7 +78,10 @@ impl Block {
         let im = f32x16::from_fn(simd, |lane| bins[lane].im);
         let off_re = re - f32x16::from_slice(simd, &self.expected[0]);
         let off_im = im - f32x16::from_slice(simd, &self.expected[1]);
-        let inverse = (f32x16::from_slice(simd, magnitudes) + TINY).recip();
+        let magnitudes = f32x16::from_slice(simd, magnitudes);
+        let rising = magnitudes.simd_ge(f32x16::from_slice(simd, &self.magnitudes));
+        magnitudes.store_slice(&mut self.magnitudes);
+        let inverse = (magnitudes + TINY).recip();
         let (cos, sin) = (re * inverse, im * inverse);
         let (old_cos, old_sin) = (
             f32x16::from_slice(simd, &self.phase[0]),
@@ -87,7 +92,10 @@ impl Block {
         (re * turn_sin + im * turn_cos).store_slice(&mut self.expected[1]);
         cos.store_slice(&mut self.phase[0]);
         sin.store_slice(&mut self.phase[1]);
-        (off_re * off_re + off_im * off_im).sqrt()
+        rising.select(
+            (off_re * off_re + off_im * off_im).sqrt(),
+            f32x16::splat(simd, 0.0),
+        )
     }
 }
 
@@ -131,7 +139,8 @@ mod tests {
         for (bin, distance) in prediction.distances().iter().enumerate() {
             let [first, second, third] = [0, 1, 2].map(|frame| frames[frame][bin]);
             let expected = Complex32::from_polar(second.norm(), 2.0 * second.arg() - first.arg());
-            assert!(((third - expected).norm() - distance).abs() < 1e-5);
+            let rising = f32::from(third.norm() >= second.norm());
+            assert!((rising * (third - expected).norm() - distance).abs() < 1e-5);
         }
     }
 }

@@ -21,7 +21,7 @@ use crate::{FilterBank, Normalise};
 pub enum OnsetFunction {
     /// The rise of log magnitudes over 20 ms, summed over semitone bands.
     SpectralFlux,
-    /// The summed distance of each bin from its course in magnitude and phase.
+    /// The summed distance of each rising bin from its course in magnitude and phase.
     ComplexDifference,
     /// The rise of the root of the energy over 20 ms.
     EnergyFlux,
