@@ -23,6 +23,7 @@ pub mod features;
 mod filter_bank;
 mod kernels;
 mod onset;
+mod real_fft;
 mod resampler;
 mod samples;
 mod stft;

@@ -1,12 +1,10 @@
 //! The streaming short-time Fourier transform.
 
-use std::{f64::consts::TAU, fmt, sync::Arc};
+use std::{f64::consts::TAU, fmt};
 
 use beat_core::{Error, Result};
-use fearless_simd::{Level, dispatch};
-use realfft::{RealFftPlanner, RealToComplex};
 
-use crate::{Complex32, samples::admit};
+use crate::{Complex32, real_fft::RealFft, samples::admit};
 
 const MAX_FFT_SIZE: usize = 1 << 20;
 /// Room beyond one window, so that the buffer is shifted seldom yet stays in cache.
@@ -39,6 +37,16 @@ impl StftConfig {
             hop,
         }
     }
+
+    /// Pads frames by at most a third, to a size with small factors, whose FFT is fast.
+    #[must_use]
+    pub fn with_quick_fft(self) -> Self {
+        let sizes = [1, 3, 9].map(|odd| odd * self.window.len().div_ceil(odd).next_power_of_two());
+        Self {
+            fft_size: sizes.into_iter().fold(usize::MAX, usize::min),
+            ..self
+        }
+    }
 }
 
 /// A streaming, unscaled short-time Fourier transform that allocates only when built.
@@ -64,16 +72,13 @@ impl StftConfig {
 #[derive(Clone)]
 pub struct Stft {
     config: StftConfig,
-    fft: Arc<dyn RealToComplex<f32>>,
+    fft: RealFft,
     /// The input after `centre` zeros, from index `dropped` on, of which `held` values are valid.
     buffer: Vec<f32>,
     dropped: u64,
     held: usize,
     samples: u64,
     frames: u64,
-    windowed: Vec<f32>,
-    spectrum: Vec<Complex32>,
-    scratch: Vec<Complex32>,
 }
 
 impl Stft {
@@ -97,24 +102,20 @@ impl Stft {
                 "cannot hop by {hop} samples; give from 1 to {MAX_FFT_SIZE}"
             )));
         }
-        let fft = RealFftPlanner::new().plan_fft_forward(fft_size);
         Ok(Self {
             buffer: vec![0.0; length + SPARE],
             dropped: 0,
             held: centre,
             samples: 0,
             frames: 0,
-            windowed: fft.make_input_vec(),
-            spectrum: fft.make_output_vec(),
-            scratch: fft.make_scratch_vec(),
-            fft,
+            fft: RealFft::new(fft_size),
             config,
         })
     }
 
     /// Bins in a frame: `fft_size / 2 + 1`.
     pub fn bins(&self) -> usize {
-        self.spectrum.len()
+        self.fft.bins()
     }
 
     /// Samples needed from a frame's centre on before it is given out.
@@ -178,21 +179,8 @@ impl Stft {
 
     fn transform(&mut self) -> &[Complex32] {
         let samples = &self.buffer[(self.next_start() - self.dropped) as usize..self.held];
-        let (frame, padding) = self
-            .windowed
-            .split_at_mut(samples.len().min(self.config.window.len()));
-        let window = &self.config.window;
-        dispatch!(Level::new(), _ => {
-            for ((to, sample), weight) in frame.iter_mut().zip(samples).zip(window) {
-                *to = sample * weight;
-            }
-        });
-        padding.fill(0.0);
-        self.fft
-            .process_with_scratch(&mut self.windowed, &mut self.spectrum, &mut self.scratch)
-            .expect("the plan made these buffers");
         self.frames += 1;
-        &self.spectrum
+        self.fft.transform(samples, &self.config.window)
     }
 }
 

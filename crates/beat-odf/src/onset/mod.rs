@@ -67,7 +67,7 @@ impl Onsets {
             owed: 0,
         };
         Ok(Self {
-            stft: layout.stft()?,
+            stft: Stft::new(layout.framing.clone())?,
             layout,
             repet: None,
             detectors,

@@ -4,7 +4,7 @@ use beat_core::Result;
 use fearless_simd::{Level, dispatch};
 
 use super::complex::Prediction;
-use crate::{Complex32, Stft, StftConfig, magnitudes, samples::check_rate};
+use crate::{Complex32, StftConfig, magnitudes, samples::check_rate};
 
 const FPS: f64 = 100.0;
 /// 2,048 samples at 44.1 kHz.
@@ -23,27 +23,28 @@ pub(super) struct Layout {
     /// The bins that are analysed.
     pub bins: usize,
     pub bin_hz: f64,
-    window: usize,
-    fft_size: usize,
+    pub framing: StftConfig,
 }
 
 impl Layout {
     pub fn new(sample_rate: u32) -> Result<Self> {
         check_rate(sample_rate)?;
         let rate = f64::from(sample_rate);
-        let window = (rate * WINDOW_SECONDS).round() as usize;
-        // Small factors keep the FFT fast with little padding.
-        let sizes = [1, 3, 9].map(|factor| factor * window.div_ceil(factor).next_power_of_two());
-        let fft_size = sizes.into_iter().fold(usize::MAX, usize::min);
-        let bin_hz = rate / fft_size as f64;
-        let bins = ((HIGHEST_HZ / bin_hz) as usize).min(fft_size / 2);
+        let (window, hop) = (
+            (rate * WINDOW_SECONDS).round() as usize,
+            (rate / FPS).round() as usize,
+        );
+        let mut framing = StftConfig::hann(window, hop as f64).with_quick_fft();
+        // The functions peak as a sound enters the window, so that is where a frame's time lies.
+        framing.centre += hop / 2;
+        let bin_hz = rate / framing.fft_size as f64;
+        let bins = ((HIGHEST_HZ / bin_hz) as usize).min(framing.fft_size / 2);
         Ok(Self {
             rate,
-            hop: (rate / FPS).round() as usize,
+            hop,
             bins,
             bin_hz,
-            window,
-            fft_size,
+            framing,
         })
     }
 
@@ -58,17 +59,6 @@ impl Layout {
     /// The number of bins below a frequency.
     pub fn bins_below(&self, hz: f64) -> usize {
         ((hz / self.bin_hz).ceil() as usize).min(self.bins)
-    }
-
-    pub fn stft(&self) -> Result<Stft> {
-        let hann = StftConfig::hann(self.window, self.hop as f64);
-        // The functions peak as a sound enters the window, so that is where a frame's time lies.
-        let centre = hann.centre + self.hop / 2;
-        Stft::new(StftConfig {
-            fft_size: self.fft_size,
-            centre,
-            ..hann
-        })
     }
 }
 
@@ -101,7 +91,7 @@ impl Spectrum {
         }
     }
 
-    /// Each bin's distance from its predicted value; empty unless built with phase.
+    /// Each rising bin's distance from its predicted value; empty unless built with phase.
     pub fn surprises(&self) -> &[f32] {
         self.prediction.as_ref().map_or(&[], Prediction::distances)
     }
