@@ -11,6 +11,7 @@ import essentia.standard as essentia
 import mir_eval
 import numpy as np
 import soundfile
+import soxr
 from common import Bench, Times, read_beats, sample, table, timed
 from numpy.typing import NDArray
 from scipy.stats import spearmanr
@@ -21,7 +22,8 @@ RATE = 44_100
 
 
 def load(clip: Path) -> Any:
-    return essentia.MonoLoader(filename=str(clip), sampleRate=RATE, resampleQuality=4)()
+    audio, rate = soundfile.read(clip, dtype="float32")
+    return audio if rate == RATE else soxr.resample(audio, rate, RATE)
 
 
 def essentia_track(tracker: str, clip: Path) -> dict[str, Any]:
@@ -83,7 +85,8 @@ def speeds(bench: Bench, clips: list[Path]) -> list[list[object]]:
         for tracker in TRACKERS:
             ours = bench.beat_times("track", waves, "--tracker", tracker).seconds
             theirs = sum(essentia_track(tracker, wave)["seconds"] for wave in waves)
-            rows.append([tracker, round(seconds / ours), round(seconds / theirs), theirs / ours])
+            rates = [round(seconds / spent) for spent in (ours, theirs)]
+            rows.append([tracker, *rates, f"{theirs / ours:.1f}"])
     return rows
 
 

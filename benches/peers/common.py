@@ -64,8 +64,7 @@ class Bench:
 
 def read_beats(path: Path) -> Times:
     """The times in a `.beats` file."""
-    lines = path.read_text().splitlines()
-    return np.array([float(line.split()[0]) for line in lines if line.strip()])
+    return np.loadtxt(path, usecols=0, ndmin=1)
 
 
 def sample(items: Sequence[T], count: int) -> list[T]:
