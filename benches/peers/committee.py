@@ -50,7 +50,9 @@ def scores(clips: list[Path], found: list[Times]) -> NDArray[np.float64]:
     """F, CMLt and AMLt of each clip."""
     rows = []
     for clip, beats in zip(clips, found, strict=True):
-        pair = [mir_eval.beat.trim_beats(x) for x in (read_beats(clip.with_suffix(".beats")), beats)]
+        pair = [
+            mir_eval.beat.trim_beats(x) for x in (read_beats(clip.with_suffix(".beats")), beats)
+        ]
         _, cml_t, _, aml_t = mir_eval.beat.continuity(*pair)
         rows.append([mir_eval.beat.f_measure(*pair), cml_t, aml_t])
     return np.array(rows)

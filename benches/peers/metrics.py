@@ -34,7 +34,9 @@ def perturbed(beats: Times, rng: np.random.Generator) -> Times:
 
 
 def mir_eval_scores(reference: Path, estimate: Path) -> dict[str, float]:
-    return dict(mir_eval.beat.evaluate(*(mir_eval.io.load_events(f) for f in (reference, estimate))))
+    return dict(
+        mir_eval.beat.evaluate(*(mir_eval.io.load_events(f) for f in (reference, estimate)))
+    )
 
 
 def compare(bench: Bench, pairs: list[tuple[Times, Times]]) -> list[object]:
