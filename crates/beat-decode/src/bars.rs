@@ -14,34 +14,46 @@ const DOUBT: f32 = 0.05;
 /// A beat this much lower than usual says half as much about the bar.
 const FAINT: f32 = 0.1;
 /// The log-odds that speak neither for a downbeat nor against, in music at large.
-const NEUTRAL_ODDS: f32 = -1.1;
+const NEUTRAL_ODDS: f32 = -0.9;
 /// How far that holds in one piece, against the mean of its own odds.
 const TRUST: f32 = 0.5;
+/// How much it speaks for an even bar that its middle looks like a downbeat too.
+const MIDDLE_WEIGHT: f32 = 0.2;
 /// How much a beat's height counts, without downbeat activations.
 const HEIGHT_WEIGHT: f32 = 2.0;
 
 /// The metres considered unless a hint names others. The first wins ties.
 const METRES: [u8; 6] = [4, 3, 2, 6, 5, 7];
 /// The cost for each beat in bars of two, which also fit most music in four.
-const DUPLE_COST: f32 = 0.4;
+const DUPLE_COST: f32 = 0.37;
 /// The cost for each beat in other bars than those of three and four.
-const LONG_COST: f32 = 0.1;
+const LONG_COST: f32 = 0.02;
 /// The cost of starting in any metre but four.
-const UNUSUAL_START: f32 = 1.5;
+const UNUSUAL_START: f32 = 1.0;
 /// The cost of a change of metre.
 const CHANGE_COST: f32 = 12.0;
 /// The cost of one bar of another length.
-const ODD_BAR_COST: f32 = 12.0;
+const ODD_BAR_COST: f32 = 14.0;
 /// The same for half a bar, the commonest kind.
-const HALF_BAR_COST: f32 = 10.0;
+const HALF_BAR_COST: f32 = 8.0;
 /// The cost of a new metre and phase where the beats were cut.
 const CUT_COST: f32 = 1.0;
+/// The same where they only stumble or shift tempo.
+const STUMBLE_COST: f32 = 7.0;
+/// The most beats that an odd bar may have over the usual.
+const MAX_EXTRA: usize = 2;
 /// Outweighs all evidence, for beats whose place is known.
 const CERTAIN: f64 = 1e6;
 /// What evidence still counts for where an anchor has shown it wrong.
 const DISCREDITED: f32 = 0.01;
-/// Intervals that differ by more than this ratio have a gap or a cut between them.
-const BREAK_RATIO: f64 = 1.6;
+/// A change of interval, as a logarithm, that shows a gap in the beats.
+const GAP: f64 = 0.5;
+/// One that shows a beat out of step.
+const STUMBLE: f64 = 0.08;
+/// A change of tempo, as a logarithm, that may be a new piece.
+const TEMPO_SHIFT: f64 = 0.06;
+/// Intervals to each side over which that is measured.
+const TEMPO_SPAN: usize = 4;
 
 /// Finds the place in the bar of beats that are already known, from their times in rising order.
 ///
@@ -100,10 +112,6 @@ pub fn find_downbeats(
         .iter()
         .map(|&time| Accent::measure(&excerpt, time, false))
         .collect();
-    for (accent, times) in accents.iter_mut().skip(2).zip(times.windows(3)) {
-        accent.after_cut =
-            ((times[2] - times[1]) / (times[1] - times[0])).ln().abs() > BREAK_RATIO.ln();
-    }
     for anchor in &hints.anchors {
         let n = times.partition_point(|&time| time < anchor.time - BEAT_REACH);
         if times
@@ -159,9 +167,11 @@ impl Accent {
     }
 
     pub(crate) fn settle(&mut self, beat: &Beat) {
-        self.known = Known::Settled {
-            downbeat: beat.is_downbeat(),
-        };
+        if beat.position.is_some() {
+            self.known = Known::Settled {
+                downbeat: beat.is_downbeat(),
+            };
+        }
     }
 }
 
@@ -171,7 +181,6 @@ pub(crate) struct Metres {
     lengths: Vec<usize>,
     /// Whether the user named the lengths, so that no bar may have another.
     strict: bool,
-    downbeats: bool,
 }
 
 /// The best way to reach a downbeat in one metre.
@@ -180,8 +189,8 @@ struct Link {
     score: f64,
     /// The downbeat before, and its metre; `None` for the first.
     from: Option<(usize, usize)>,
-    /// Whether a cut lies between the two.
-    cut: bool,
+    /// The beat between the two at which the bars start anew.
+    cut: Option<usize>,
 }
 
 impl Metres {
@@ -200,7 +209,6 @@ impl Metres {
         Self {
             lengths,
             strict: !hints.beats_per_bar.is_empty(),
-            downbeats: spec.downbeats,
         }
     }
 
@@ -209,7 +217,7 @@ impl Metres {
         let anchors: Vec<usize> = (0..accents.len())
             .filter(|&n| accents[n].known == Known::Anchor)
             .collect();
-        let mut odds = self.odds(accents);
+        let mut odds = odds(accents);
         self.find(accents, &odds, false, beats);
         if anchors.iter().all(|&n| beats[n].is_downbeat()) {
             return Ok(());
@@ -230,36 +238,6 @@ impl Metres {
             }
             _ => Ok(()),
         }
-    }
-
-    /// How much more like a downbeat each beat is than its neighbours, as log-odds.
-    fn odds(&self, accents: &[Accent]) -> Vec<f32> {
-        let usual = |value: fn(&Accent) -> f32| {
-            moving::mean(&accents.iter().map(value).collect::<Vec<_>>(), USUAL_REACH)
-        };
-        let (beats, downbeats) = (
-            usual(|accent| accent.activation.beat),
-            usual(|accent| accent.activation.downbeat),
-        );
-        let odds: Vec<f32> = (accents.iter().zip(beats).zip(downbeats))
-            .map(|((accent, usual_beat), usual_downbeat)| {
-                let Activation { beat, downbeat } = accent.activation;
-                let faint = FAINT * usual_beat + 1e-3;
-                if !self.downbeats {
-                    return HEIGHT_WEIGHT * (beat + faint).ln();
-                }
-                let usual_share = (usual_downbeat + 1e-4) / (usual_beat + 4e-4);
-                let share = ((downbeat + usual_share * faint) / (beat + faint)).min(1.0);
-                ((share + DOUBT) / (1.0 - share + DOUBT)).ln()
-            })
-            .collect();
-        // Without a downbeat output the odds have no scale of their own to trust.
-        let trust = if self.downbeats { TRUST } else { 0.0 };
-        let neutral = |usual: f32| usual + trust * (NEUTRAL_ODDS - usual);
-        odds.iter()
-            .zip(moving::mean(&odds, USUAL_REACH))
-            .map(|(odds, usual)| odds - neutral(usual))
-            .collect()
     }
 
     fn beat_cost(&self, metre: usize) -> f64 {
@@ -283,9 +261,7 @@ impl Metres {
         let usual = self.lengths[metre];
         let oddness = match length {
             _ if length == usual => 0.0,
-            _ if self.strict && !self.lengths.contains(&length) || length > usual + 2 => {
-                f32::INFINITY
-            }
+            _ if self.strict && !self.lengths.contains(&length) => f32::INFINITY,
             _ if 2 * length == usual => HALF_BAR_COST,
             _ => ODD_BAR_COST,
         };
@@ -293,123 +269,180 @@ impl Metres {
     }
 
     /// For each beat and metre, the best bars before a downbeat there.
-    fn link(&self, accents: &[Accent], odds: &[f32], anchored: bool) -> Vec<Link> {
+    fn link(&self, gains: &[f64], odds: &[f32], restarts: &[f32]) -> Vec<Link> {
         let count = self.lengths.len();
-        let mut links: Vec<Link> = Vec::with_capacity(accents.len() * count);
-        let mut last_cut = 0;
-        for (n, (accent, &odds)) in accents.iter().zip(odds).enumerate() {
-            last_cut = if accent.after_cut { n } else { last_cut };
-            let gain = match accent.known {
-                Known::Anchor if anchored => CERTAIN,
-                Known::Settled { downbeat } => {
-                    if downbeat {
-                        2.0 * CERTAIN
-                    } else {
-                        -2.0 * CERTAIN
-                    }
-                }
-                _ => odds.into(),
-            };
-            let score = |from: usize, metre: usize| links[from * count + metre].score;
-            // The best bar that ends here in any metre, and the best that the last cut broke off.
-            let whole = (0..count).filter_map(|metre| {
+        let mut links: Vec<Link> = Vec::with_capacity(gains.len() * count);
+        let mut broken = vec![Link::NONE; gains.len()];
+        for (n, (gain, &restart)) in gains.iter().zip(restarts).enumerate() {
+            if restart.is_finite() {
+                broken[n] = Link {
+                    cut: Some(n),
+                    ..self.break_off(&links, n).less(restart.into())
+                };
+            }
+            let whole_bars = (0..count).filter_map(|metre| {
                 let from = n.checked_sub(self.lengths[metre])?;
-                Some(Link::new(
-                    score(from, metre) - self.bar_cost(metre, n - from) - f64::from(CHANGE_COST),
-                    from,
-                    metre,
-                ))
+                Some(
+                    self.after(&links, from, metre)
+                        .less(self.bar_cost(metre, n - from)),
+                )
             });
-            let changed = whole.fold(Link::NONE, Link::or);
-            let broken = (0..count)
-                .filter(|_| n - last_cut < self.longest())
-                .flat_map(|metre| {
-                    (last_cut.saturating_sub(self.lengths[metre])..last_cut).map(move |from| {
-                        let cost = self.beat_cost(metre) * (n - from) as f64 + f64::from(CUT_COST);
-                        Link {
-                            cut: true,
-                            ..Link::new(score(from, metre) - cost, from, metre)
-                        }
-                    })
-                });
-            let broken = broken.fold(Link::NONE, Link::or);
+            let changed = whole_bars
+                .fold(Link::NONE, Link::or)
+                .less(CHANGE_COST.into());
             for (metre, &length) in self.lengths.iter().enumerate() {
-                let mut best = changed;
-                if n < length {
-                    best = best.or(Link {
-                        score: -self.start_cost(metre) - self.beat_cost(metre) * n as f64,
-                        ..Link::NONE
-                    });
-                }
-                if n - last_cut < length {
-                    best = best.or(Link {
-                        score: broken.score - self.start_cost(metre),
-                        ..broken
-                    });
-                }
-                for from in n.saturating_sub(length + 2)..n {
-                    let score = links[from * count + metre].score - self.bar_cost(metre, n - from);
-                    best = best.or(Link::new(score, from, metre));
-                }
-                links.push(Link {
-                    score: best.score + gain,
-                    ..best
+                let pickups = (0..length.min(n + 1)).map(|pickup| {
+                    let before = if pickup == n {
+                        Link::START
+                    } else {
+                        broken[n - pickup]
+                    };
+                    before.less(self.start_cost(metre) + self.beat_cost(metre) * pickup as f64)
                 });
+                let bars = (n.saturating_sub(length + MAX_EXTRA)..n).map(|from| {
+                    self.after(&links, from, metre)
+                        .less(self.bar_cost(metre, n - from))
+                });
+                let best = pickups.chain(bars).fold(changed, Link::or);
+                let middle = odds
+                    .get(n + length / 2)
+                    .filter(|_| length > 2 && length % 2 == 0);
+                links.push(
+                    best.less(-gain - f64::from(middle.map_or(0.0, |odds| MIDDLE_WEIGHT * odds))),
+                );
             }
         }
         links
     }
 
-    fn longest(&self) -> usize {
-        self.lengths.iter().copied().max().unwrap_or(1)
+    /// A link from the downbeat at `from`.
+    fn after(&self, links: &[Link], from: usize, metre: usize) -> Link {
+        let score = links[from * self.lengths.len() + metre].score;
+        Link {
+            score,
+            from: Some((from, metre)),
+            cut: None,
+        }
+    }
+
+    /// The best bars before `end`, of which the last may be incomplete.
+    fn break_off(&self, links: &[Link], end: usize) -> Link {
+        let last_bars = self
+            .lengths
+            .iter()
+            .enumerate()
+            .flat_map(|(metre, &length)| {
+                (end.saturating_sub(length)..end).map(move |from| {
+                    self.after(links, from, metre)
+                        .less(self.beat_cost(metre) * (end - from) as f64)
+                })
+            });
+        last_bars.fold(Link::NONE, Link::or)
     }
 
     /// Labels the beats with the bars of the best score.
     fn find(&self, accents: &[Accent], odds: &[f32], anchored: bool, beats: &mut [Beat]) {
-        let count = self.lengths.len();
-        let links = &self.link(accents, odds, anchored);
-        let mut end = beats.len();
-        let endings = (0..count).flat_map(|metre| {
-            (end.saturating_sub(self.lengths[metre])..end).map(move |from| {
-                Link::new(
-                    links[from * count + metre].score - self.beat_cost(metre) * (end - from) as f64,
-                    from,
-                    metre,
-                )
+        let gains: Vec<f64> = (accents.iter().zip(odds))
+            .map(|(accent, &odds)| match accent.known {
+                Known::Anchor if anchored => CERTAIN,
+                Known::Settled { downbeat: true } => 2.0 * CERTAIN,
+                Known::Settled { downbeat: false } => -2.0 * CERTAIN,
+                _ => odds.into(),
             })
-        });
-        let mut link = endings.fold(Link::NONE, Link::or);
-        let mut next_length = None;
+            .collect();
+        let links = self.link(&gains, odds, &restart_costs(accents, beats));
+        let mut end = beats.len();
+        let mut link = Link {
+            cut: Some(end),
+            ..self.break_off(&links, end)
+        };
+        let mut next_length = 1;
         while let Some((start, metre)) = link.from {
-            let usual = self.lengths[metre];
-            let cut = (start + 1..=end)
-                .rfind(|&n| link.cut && accents[n].after_cut)
-                .unwrap_or(end);
-            let length = if link.cut || next_length.is_none() {
-                usual
-            } else {
-                end - start
-            };
+            let length = link.cut.map_or(end - start, |_| self.lengths[metre]);
+            let cut = link.cut.unwrap_or(end);
             number(&mut beats[start..cut], 1, length);
-            number_pickup(&mut beats[cut..end], next_length.unwrap_or(usual));
-            (end, next_length, link) = (start, Some(usual), links[start * count + metre]);
+            number_pickup(&mut beats[cut..end], next_length);
+            (end, next_length) = (start, self.lengths[metre]);
+            link = links[start * self.lengths.len() + metre];
         }
-        number_pickup(&mut beats[..end], next_length.unwrap_or(1));
+        number_pickup(&mut beats[..end], next_length);
     }
 }
 
+/// Whether any of the beats has a downbeat activation.
+pub(crate) fn has_downbeats(accents: &[Accent]) -> bool {
+    accents
+        .iter()
+        .any(|accent| accent.activation.downbeat > 0.0)
+}
+
+/// How much more like a downbeat each beat is than its neighbours, as log-odds.
+fn odds(accents: &[Accent]) -> Vec<f32> {
+    let by_downbeats = has_downbeats(accents);
+    let usual = |value: fn(&Accent) -> f32| {
+        moving::mean(&accents.iter().map(value).collect::<Vec<_>>(), USUAL_REACH)
+    };
+    let (beats, downbeats) = (
+        usual(|accent| accent.activation.beat),
+        usual(|accent| accent.activation.downbeat),
+    );
+    let odds: Vec<f32> = (accents.iter().zip(beats).zip(downbeats))
+        .map(|((accent, usual_beat), usual_downbeat)| {
+            let Activation { beat, downbeat } = accent.activation;
+            let faint = FAINT * usual_beat + 1e-3;
+            if !by_downbeats {
+                return HEIGHT_WEIGHT * (beat + faint).ln();
+            }
+            let usual_share = (usual_downbeat + 1e-4) / (usual_beat + 4e-4);
+            let share = ((downbeat + usual_share * faint) / (beat + faint)).min(1.0);
+            ((share + DOUBT) / (1.0 - share + DOUBT)).ln()
+        })
+        .collect();
+    // Without a downbeat output the odds have no scale of their own to trust.
+    let trust = if by_downbeats { TRUST } else { 0.0 };
+    let neutral = |usual: f32| usual + trust * (NEUTRAL_ODDS - usual);
+    odds.iter()
+        .zip(moving::mean(&odds, USUAL_REACH))
+        .map(|(odds, usual)| odds - neutral(usual))
+        .collect()
+}
+
+/// The cost of a new metre and phase from each beat on; infinite where the beats run smoothly.
+fn restart_costs(accents: &[Accent], beats: &[Beat]) -> Vec<f32> {
+    let span = |from: usize, to: usize| Some(beats.get(to)?.time - beats.get(from)?.time);
+    let change = |before: Option<f64>, after: Option<f64>| Some((after? / before?).ln().abs());
+    (accents.iter().enumerate())
+        .map(|(n, accent)| {
+            let back = |count: usize| n.wrapping_sub(count);
+            let stumble = change(span(back(2), back(1)), span(back(1), n)).unwrap_or(0.0);
+            let shift =
+                change(span(back(TEMPO_SPAN + 1), back(1)), span(n, n + TEMPO_SPAN)).unwrap_or(0.0);
+            if accent.after_cut || stumble > GAP {
+                CUT_COST
+            } else if stumble > STUMBLE || shift > TEMPO_SHIFT {
+                STUMBLE_COST
+            } else {
+                f32::INFINITY
+            }
+        })
+        .collect()
+}
+
 impl Link {
+    const START: Self = Self {
+        score: 0.0,
+        from: None,
+        cut: None,
+    };
     const NONE: Self = Self {
         score: f64::NEG_INFINITY,
-        from: None,
-        cut: false,
+        ..Self::START
     };
 
-    fn new(score: f64, from: usize, metre: usize) -> Self {
+    fn less(self, cost: f64) -> Self {
         Self {
-            score,
-            from: Some((from, metre)),
-            cut: false,
+            score: self.score - cost,
+            ..self
         }
     }
 

@@ -26,21 +26,21 @@ impl Excerpt<'_> {
         let reach = (reach * self.spec.fps).max(1.0);
         let end = ((centre + reach + 1.0) as usize).min(self.frames.len());
         let start = ((centre - reach + 1.0) as usize).min(end);
-        let (offset, slope, scale) = (
-            (start as f64 - centre) as f32,
-            reach.recip() as f32,
-            self.scale,
-        );
+        let (offset, slope) = ((start as f64 - centre) as f32, reach.recip() as f32);
+        let (scale, downbeats) = (self.scale, f32::from(self.spec.downbeats));
         (0_u16..)
             .zip(&self.frames[start..end])
             .map(move |(n, frame)| {
                 let distance = offset + f32::from(n);
                 let nearness = (1.0 - distance.abs() * slope).max(0.0);
-                (
-                    distance,
-                    nearness,
-                    [frame.beat * scale, frame.downbeat * scale].into(),
-                )
+                // A network with two separate outputs may be surer of the downbeat than of the beat.
+                let downbeat = frame.downbeat * downbeats;
+                let beat = if frame.beat > downbeat {
+                    frame.beat
+                } else {
+                    downbeat
+                };
+                (distance, nearness, [beat * scale, downbeat * scale].into())
             })
     }
 

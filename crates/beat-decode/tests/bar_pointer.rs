@@ -172,6 +172,19 @@ fn beats_on_the_first_and_last_frame_are_kept_and_the_origin_counts() {
         .decode(&frames, &spec, &Hints::default())
         .unwrap();
     assert_eq!(track.beats.len(), 21);
+    let early = Spec {
+        origin: -1.01,
+        downbeats: true,
+        ..spec
+    };
+    let early = BarPointer::default()
+        .decode(&frames, &early, &Hints::default())
+        .unwrap();
+    assert_eq!((early.beats.len(), early.beats[0].time), (19, 0.0));
+    assert_eq!(
+        early.beats[0].position, None,
+        "a column of zeros tells no bars"
+    );
     assert!(
         (track.beats[0].time - 0.25).abs() < 1e-6 && (track.beats[20].time - 10.25).abs() < 1e-6
     );

@@ -16,8 +16,8 @@ const HINT_REACH: f64 = 1.25;
 ///
 /// The default setting takes probabilities or saliences at any frame rate, and every hint. It
 /// searches 40 to 260 BPM and bars of 2 to 7 beats, follows changes of tempo and metre and cuts
-/// between pieces, and gives no beats where there is no pulse. Beats come out at most a minute
-/// after their frame (15 minutes with anchors or a level), so memory does not grow with the input.
+/// between pieces, and gives no beats where there is no pulse. Beats come out at most two
+/// minutes after their frame (16 with anchors or a level), so memory does not grow with the input.
 ///
 /// Keep one for many inputs: it reuses its memory.
 ///

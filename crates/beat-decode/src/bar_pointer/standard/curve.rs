@@ -25,8 +25,6 @@ const MIN_LEVEL: f32 = 0.005;
 const MAX_THRESHOLD: f32 = 0.7;
 /// Limits the cost of a beat on nothing, as a share of the usual peak height.
 const SOFTENING: f32 = 0.05;
-/// How much a downbeat counts on top of its beat, so that half tempo keeps the downbeats.
-const DOWNBEAT_WEIGHT: f32 = 0.2;
 
 /// Values for a range of lattice frames.
 #[derive(Debug)]
@@ -47,8 +45,8 @@ impl Curve {
             .map(|frame| {
                 let mean =
                     excerpt.mean(excerpt.spec.origin + frame as f64 / RATE, tuning.smoothing);
-                let value =
-                    (mean.beat + DOWNBEAT_WEIGHT * mean.downbeat) / (1.0 + DOWNBEAT_WEIGHT / 4.0);
+                let value = (mean.beat + tuning.downbeat_weight * mean.downbeat)
+                    / (1.0 + tuning.downbeat_weight / 4.0);
                 // The squares of smaller values would be denormal, which is slow.
                 if value < 1e-9 { 0.0 } else { value }
             })

@@ -11,7 +11,7 @@ const RATIOS: [(usize, usize); 7] = [(1, 1), (2, 1), (1, 2), (3, 2), (2, 3), (3,
 /// Beats over which a level keeps one phase. Every ratio divides it.
 const GROUP: usize = 12;
 /// How sharply strength follows the gain for each beat.
-const SHARPNESS: f32 = 3.0;
+const SHARPNESS: f32 = 4.5;
 /// The tempi worth offering.
 const OFFERED: std::ops::RangeInclusive<f64> = 30.0..=320.0;
 /// Weaker levels are left out.

@@ -28,11 +28,11 @@ use window::Progress;
 
 const BPM: [f64; 2] = [40.0, 260.0];
 /// Seconds that one window settles.
-const HOP: f64 = 30.0;
-/// Seconds after those that it also reads.
-const OVERLAP: f64 = 30.0;
+const HOP: f64 = 60.0;
+/// Seconds after those that it also reads. Half as many cost 0.004 of downbeat F on whole songs.
+const OVERLAP: f64 = 60.0;
 /// Windows are this many times longer with a hint that corrects a piece, so that they hold all of it.
-const CORRECTING: f64 = 15.0;
+const CORRECTING: f64 = 8.0;
 
 /// What `prepare` works out.
 #[derive(Debug, Clone)]
@@ -44,8 +44,9 @@ struct Setup {
     /// What the user wants that tempo multiplied by, and the range that the result must be in.
     level: Option<(f64, [f64; 2])>,
     anchors: Vec<Anchor>,
-    /// `None` if bars are not wanted.
-    metres: Option<Metres>,
+    metres: Metres,
+    /// Whether a hint is about bars, so that they are sought even without downbeat activations.
+    asks_for_bars: bool,
     hop: f64,
     overlap: f64,
 }
@@ -76,7 +77,9 @@ impl Setup {
             searched = searched.map(|bpm| bpm.min(*Hints::BPM.end()));
             allowed = searched.map(|bpm| (bpm * factor).min(*Hints::BPM.end()));
         }
-        let tuning = Tuning::of(spec.scale);
+        let thins = given.bpm.or(given.max_bpm).is_some() || given.level == Some(Level::Half);
+        let usual = Tuning::of(spec.scale);
+        let tuning = if thins { usual.thinning() } else { usual };
         let asks_for_bars =
             !given.beats_per_bar.is_empty() || given.anchors.iter().any(|anchor| anchor.downbeat);
         let stretch = if factor.is_some() || !given.anchors.is_empty() {
@@ -90,7 +93,8 @@ impl Setup {
             lattice: Lattice::new(searched, &tuning),
             level: factor.map(|factor| (factor, allowed)),
             anchors: anchors::arrange(given, allowed)?,
-            metres: (spec.downbeats || asks_for_bars).then(|| Metres::new(spec, given)),
+            metres: Metres::new(spec, given),
+            asks_for_bars,
             hop: HOP * stretch,
             overlap: OVERLAP * stretch,
         })

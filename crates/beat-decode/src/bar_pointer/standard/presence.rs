@@ -8,7 +8,7 @@ use crate::tempo::median;
 /// Lower peaks are silence.
 const MIN_HEIGHT: f32 = 0.02;
 /// Peaks below this share of their passage's median are too faint to open or close it.
-const FAINT: f32 = 0.15;
+const FAINT: f32 = 0.12;
 /// Beats to each side over which contrast is averaged.
 const CONTRAST_REACH: usize = 8;
 /// The longest break that keeps its beats, in seconds between the heard beats around it.
@@ -38,10 +38,13 @@ pub(super) fn mark(steps: &mut [Step], settled: usize, tuning: &Tuning) {
         }
         for (&from, &to) in firm.iter().zip(firm.iter().skip(1).chain(firm.last())) {
             let (start, end) = (steps[from].time, steps[to].time);
-            for n in from.max(settled)..=to {
-                steps[n].kept = true;
+            for (n, step) in (from..)
+                .zip(&mut steps[from..=to])
+                .filter(|&(n, _)| n >= settled)
+            {
+                step.kept = true;
                 if from < n && n < to && end - start <= MAX_BREAK {
-                    steps[n].time = start + (end - start) * (n - from) as f64 / (to - from) as f64;
+                    step.time = start + (end - start) * (n - from) as f64 / (to - from) as f64;
                 }
             }
         }

@@ -6,6 +6,8 @@ use beat_core::Scale;
 pub(super) struct Tuning {
     /// Seconds to each side over which activations are smoothed.
     pub(super) smoothing: f64,
+    /// How much a downbeat counts on top of its beat.
+    pub(super) downbeat_weight: f32,
     /// The share of the local peak height from which a peak speaks for a beat.
     pub(super) threshold: f32,
     /// How far that share rises for low peaks: 0 if only relative height matters.
@@ -31,34 +33,44 @@ pub(super) struct Tuning {
 /// A network has chosen the metrical level already, so its peaks are followed closely.
 const PROBABILITY: Tuning = Tuning {
     smoothing: 0.05,
-    threshold: 0.3,
-    doubt: 0.3,
+    downbeat_weight: 0.1,
+    threshold: 0.32,
+    doubt: 0.2,
     length_power: 0.3,
-    stiffness: 25.0,
+    stiffness: 40.0,
     jitter: 1.2,
-    cut: 8.0,
+    cut: 7.0,
     usual_bpm: 115.0,
     unusual: 0.0,
     min_contrast: 1.5,
-    confidence: [-2.07, 0.59, 0.7, -0.84, 0.11, 0.5, -0.46],
+    confidence: [-3.18, 0.8, 0.12, -0.61, 0.1, 1.39, -0.39],
 };
 
 /// An onset function peaks at every note, so steadiness and a usual tempo must choose among them.
 const SALIENCE: Tuning = Tuning {
     smoothing: 0.04,
-    threshold: 0.4,
+    downbeat_weight: 0.1,
+    threshold: 0.32,
     doubt: 0.0,
     length_power: 0.55,
     stiffness: 50.0,
     jitter: 0.9,
     cut: 7.0,
-    usual_bpm: 115.0,
-    unusual: 0.6,
+    usual_bpm: 120.0,
+    unusual: 0.7,
     min_contrast: 1.12,
-    confidence: [0.25, 0.41, 1.18, -0.32, 0.05, 0.36, -0.83],
+    confidence: [0.3, 0.47, 1.16, -0.4, 0.1, 0.7, -0.56],
 };
 
 impl Tuning {
+    /// For a hint that may leave out every other peak: the downbeats must be among those kept.
+    pub(super) fn thinning(self) -> Self {
+        Self {
+            downbeat_weight: 0.7,
+            ..self
+        }
+    }
+
     pub(super) fn of(scale: Scale) -> Self {
         match scale {
             Scale::Probability => PROBABILITY,

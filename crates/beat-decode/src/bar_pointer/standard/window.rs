@@ -10,7 +10,7 @@ use super::tuning::Tuning;
 use super::{Setup, anchors, confidence, presence};
 use crate::bar_pointer::HINT_REACH;
 use crate::bar_pointer::page::Page;
-use crate::bars::Accent;
+use crate::bars::{Accent, has_downbeats};
 use crate::excerpt::Excerpt;
 
 /// Settled steps kept as the past of the next window.
@@ -19,6 +19,8 @@ const MEMORY: usize = 48;
 const MAX_TIMES: usize = 1 << 18;
 /// Seconds that a beat may be moved from its lattice frame, at the lowest frame rate.
 pub(super) const MAX_SHIFT: f64 = 0.5;
+/// A beat up to this many seconds before time 0 is moved there, and an earlier one is left out.
+const EARLY: f64 = 0.035;
 /// The least seconds between beats given out, where two were moved onto one peak.
 const MIN_INTERVAL: f64 = 0.01;
 
@@ -63,11 +65,9 @@ impl Progress {
         let mut beats: Vec<Beat> = (kept.iter().zip(confidence::of(&kept, &setup.tuning)))
             .map(|(step, confidence)| Beat::at(step.time).with_confidence(confidence))
             .collect();
-        if let Some(metres) = &setup.metres {
-            metres.label(
-                &kept.iter().map(|step| step.accent).collect::<Vec<_>>(),
-                &mut beats,
-            )?;
+        let accents: Vec<Accent> = kept.iter().map(|step| step.accent).collect();
+        if setup.asks_for_bars || has_downbeats(&accents) {
+            setup.metres.label(&accents, &mut beats)?;
         }
 
         self.steps
@@ -79,6 +79,9 @@ impl Progress {
             .filter(|(_, step)| step.kept);
         for ((_, step), mut beat) in kept_steps.zip(beats).filter(|((n, _), _)| *n >= settled) {
             step.accent.settle(&beat);
+            if beat.time < -EARLY {
+                continue;
+            }
             beat.time = beat
                 .time
                 .max(self.last_time.map_or(0.0, |last| last + MIN_INTERVAL));
@@ -122,13 +125,18 @@ impl Progress {
             .filter(|(frame, _)| (course.first()..end).contains(frame))
             .unzip();
 
-        let mut path = setup.lattice.best_path(&course, pages);
-        let relevelled = setup
-            .level
-            .map(|level| relevel(&path, curve, level, &setup.tuning));
-        if let Some(lattice) = &relevelled {
-            path = lattice.best_path(&course, pages);
-        }
+        let relevelled = setup.level.map(|level| {
+            let unhinted = Curve::new(excerpt, curve.first..end, &Tuning::of(setup.spec.scale));
+            let gains = &unhinted.gains[course.first() - curve.first..];
+            relevel(
+                &setup.lattice.best_path(&Course { gains, ..course }, pages),
+                &unhinted,
+                level,
+                &setup.tuning,
+            )
+        });
+        let lattice = relevelled.as_ref().unwrap_or(&setup.lattice);
+        let mut path = lattice.best_path(&course, pages);
         let mut moved = Vec::new();
         if !frames.is_empty() {
             course.anchors = &frames;
@@ -137,10 +145,7 @@ impl Progress {
                 gains: &correction.gains,
                 ..course
             };
-            path = relevelled
-                .as_ref()
-                .unwrap_or(&setup.lattice)
-                .best_path(&corrected, pages);
+            path = lattice.best_path(&corrected, pages);
             anchors::check_met(&path, &frames, &anchors)?;
             moved = correction.moved;
         }

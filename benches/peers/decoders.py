@@ -1,0 +1,148 @@
+"""The bar pointer beside madmom's DBNs and metricon: same beats, speed, accuracy and confidence."""
+
+import json
+from collections.abc import Callable, Sequence
+from functools import cache, partial
+from pathlib import Path
+from typing import Any
+
+import mir_eval
+import numpy as np
+from common import Bench, Timed, Times, sample, table, timed
+
+FPS = 100
+# The peers are timed on this many files; madmom needs over five minutes for all of them.
+TIMED_FILES = 24
+SETTINGS = ("madmom-beats", "madmom-downbeats")
+Record = dict[str, Any]
+
+
+def rows(beats: Any) -> Times:
+    """Time and position for each beat; the position is 0 where unknown."""
+    return np.array([[*np.atleast_1d(beat), 0.0][:2] for beat in beats]).reshape(-1, 2)
+
+
+def found(record: Record) -> Times:
+    return rows([beat["time"], beat.get("position") or 0] for beat in record["beats"])
+
+
+def labels(file: Path) -> Times:
+    return rows(np.loadtxt(file.with_suffix(".beats"), ndmin=2))
+
+
+def ours(bench: Bench, files: Sequence[Path], *options: object) -> list[Record]:
+    output = bench.beat("decode", *files, "--fps", FPS, "--format", "jsonl", *options).value
+    records = {record["file"]: record for record in map(json.loads, output.splitlines())}
+    return [records[str(file)] for file in files]
+
+
+@cache
+def madmom_processor(setting: str) -> Any:
+    from madmom.features.beats import DBNBeatTrackingProcessor
+    from madmom.features.downbeats import DBNDownBeatTrackingProcessor
+
+    if setting == "madmom-beats":
+        return DBNBeatTrackingProcessor(fps=FPS)
+    return DBNDownBeatTrackingProcessor([3, 4], fps=FPS)
+
+
+def madmom(setting: str, file: Path) -> Any:
+    beat, downbeat = np.load(file).T.copy()
+    if setting != "madmom-beats":
+        beat = np.stack([np.maximum(beat - downbeat, 1e-6), downbeat], axis=1)
+    return madmom_processor(setting)(beat).tolist()
+
+
+def metricon(setting: str, file: Path) -> Any:
+    from metricon import track_beats, track_downbeats
+
+    clipped = np.load(file).T.clip(1e-6, 1 - 1e-6)
+    beat, downbeat = np.log(clipped / (1 - clipped))
+    if setting == "madmom-beats":
+        return track_beats(beat, fps=FPS)
+    return track_downbeats(beat, downbeat, fps=FPS, num_tempi=60)
+
+
+def f_measures(truth: Times, estimate: Times) -> list[float]:
+    """Beat F and downbeat F, with the first 5 s trimmed; NaN without downbeat labels."""
+    beats = [truth[:, 0], estimate[:, 0]]
+    downbeats = [both[both[:, 1] == 1, 0] for both in (truth, estimate)]
+    return [
+        mir_eval.beat.f_measure(*map(mir_eval.beat.trim_beats, pair)) if len(pair[0]) else np.nan
+        for pair in (beats, downbeats)
+    ]
+
+
+def speed(bench: Bench, files: Sequence[Path]) -> None:
+    def rate(of: Sequence[Path], run: Timed[Any]) -> float:
+        return sum(len(np.load(file, mmap_mode="r")) for file in of) / run.seconds
+
+    def peer_rate(peer: Callable[[str, Path], Any], setting: str) -> float:
+        few = sample(files, TIMED_FILES)
+        peer(setting, few[0])
+        return rate(few, timed(lambda: [peer(setting, file) for file in few]))
+
+    peers = {
+        setting: [peer_rate(peer, setting) for peer in (madmom, metricon)] for setting in SETTINGS
+    }
+    peers["bar-pointer"] = peers["madmom-downbeats"]
+    lines = []
+    for setting, theirs in peers.items():
+        options = ("--fps", FPS, "--decoder", setting, "--format", "jsonl", "-j", 1)
+        own = rate(files, bench.beat("decode", *files, *options))
+        lines.append([setting, f"{own:,.0f}", *(f"{own / other:.0f}" for other in theirs)])
+    table(["decoder", "frames/s, whole process", "x madmom", "x metricon"], lines)
+
+
+def accuracy(files: Sequence[Path], scores: dict[str, Times]) -> None:
+    names = np.array([file.parent.name for file in files])
+    lines = []
+    for decoder, both in scores.items():
+        for measure, values in zip(("beat F", "downbeat F"), both.T, strict=True):
+            means = [float(values[names == name].mean()) for name in np.unique(names)]
+            lines.append([decoder, measure, *means, float(np.nanmean(means))])
+    table(["decoder", "measure", *np.unique(names), "mean"], lines)
+
+
+def level_errors(bench: Bench, files: Sequence[Path], records: Sequence[Record]) -> None:
+    wrong = mended = offered = 0
+    for file, record in zip(files, records, strict=True):
+        bpm = 60 / np.median(np.diff(labels(file)[:, 0]))
+        if np.isclose(record["bpm"] or 0, [bpm / 2, bpm * 2], rtol=0.08).any():
+            hinted = ours(bench, [file], "--bpm", bpm)[0]["bpm"] or 0
+            wrong += 1
+            mended += int(np.isclose(hinted, bpm, rtol=0.08))
+            others = [tempo["bpm"] for tempo in record["alternatives"][1:2]]
+            offered += int(np.isclose(others, bpm, rtol=0.08).any())
+    header = ["half or double tempo", "right with --bpm", "right tempo ranked second"]
+    table(header, [[wrong, mended, offered]])
+
+
+def run(bench: Bench) -> None:
+    files = sorted((bench.data / "activations").glob("*/*.npy"))
+    truths = [labels(file) for file in files]
+    outputs, agreement = {}, []
+    for setting in SETTINGS:
+        keys = [f"decoders/{setting}/{file.parent.name}/{file.stem}" for file in files]
+        works = [partial(madmom, setting, file) for file in files]
+        outputs[setting] = list(map(rows, map(bench.cached, keys, works)))
+        pairs = zip(
+            map(found, ours(bench, files, "--decoder", setting)), outputs[setting], strict=True
+        )
+        same = sum(a.shape == b.shape and np.allclose(a, b, rtol=0, atol=1e-3) for a, b in pairs)
+        agreement.append([setting, f"{same} of {len(files)}"])
+    table(["decoder", "files with madmom's beats and positions"], agreement)
+    speed(bench, files)
+
+    records = ours(bench, files)
+    outputs["bar-pointer"] = list(map(found, records))
+    scores = {
+        name: np.array(list(map(f_measures, truths, beats))) for name, beats in outputs.items()
+    }
+    accuracy(files, scores)
+    by_confidence = scores["bar-pointer"][
+        np.argsort([record["confidence"] for record in records]), 0
+    ]
+    header = ["beat F, all files", "without the least confident quarter"]
+    table(header, [[by_confidence.mean(), by_confidence[len(files) // 4 :].mean()]])
+    level_errors(bench, files, records)
