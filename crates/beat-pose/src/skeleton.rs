@@ -150,7 +150,7 @@ impl Pose {
     }
 
     /// The mean distance between the joints that both poses show.
-    pub(crate) fn distance(&self, other: &Self) -> Option<f32> {
+    pub fn distance(&self, other: &Self) -> Option<f32> {
         let (sum, count) = (self.joints.iter().zip(&other.joints))
             .filter(|(a, b)| a.is_seen() && b.is_seen())
             .fold((0.0, 0.0), |(sum, count), (a, b)| {

@@ -9,7 +9,7 @@ mod search;
 
 use std::path::Path;
 
-use beat_pose::{Dancer, Joint, Pose};
+use beat_pose::{Joint, Pose};
 
 use crate::{
     Error, Result,
@@ -19,7 +19,7 @@ use crate::{
     text,
 };
 
-pub use search::{find_keypoints, is_frame_folder};
+pub use search::find_keypoints;
 
 /// An hour of MMPose's indented whole-body JSON.
 const LIMIT_MIB: u64 = 2047;
@@ -42,12 +42,6 @@ impl Keypoints {
         self.fps.or(given).ok_or_else(|| {
             Error::Content("does not say its frame rate; give the video's with --fps".into())
         })
-    }
-
-    /// One dancer's pose in every frame, as [`beat_pose::follow`] finds it.
-    pub fn follow(&self, fps: f64, dancer: Dancer) -> Result<Vec<Pose>> {
-        beat_pose::follow(&self.frames, fps, dancer)
-            .map_err(|error| Error::Content(error.to_string()))
     }
 
     /// Nobody dances a whole clip on their hands, so such a file counts y upward.

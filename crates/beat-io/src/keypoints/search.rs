@@ -39,12 +39,6 @@ pub fn find_keypoints(folder: impl AsRef<Path>) -> impl Iterator<Item = Result<P
     })
 }
 
-/// Whether a path is a folder with one JSON file for each frame, as OpenPose writes.
-pub fn is_frame_folder(path: impl AsRef<Path>) -> bool {
-    frame_files(path.as_ref())
-        .is_ok_and(|files| files.iter().min().is_some_and(|file| is_frame(&file.1)))
-}
-
 /// The numbered JSON files directly in a folder.
 pub(super) fn frame_files(folder: &Path) -> Result<Vec<(u64, PathBuf)>> {
     let mut files = Vec::new();

@@ -229,7 +229,6 @@ fn a_folder_of_frames_is_one_clip_among_other_files() {
 
     let found: Vec<_> = find_keypoints(root.path()).map(Result::unwrap).collect();
     assert_eq!(found, [clip.clone(), table]);
-    assert!(is_frame_folder(&clip) && !is_frame_folder(root.path()));
     assert_eq!(read_keypoints(&clip).unwrap().frames, expected());
     write_frame("take8", 1);
     assert!(
