@@ -1,0 +1,64 @@
+//! One stage of the recipe.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use beat_io::Existing;
+use beat_track::network::{load, save};
+use beat_train::Trainer;
+use beat_train::dance::{Dances, recipe};
+
+use crate::aist::Sequence;
+
+#[derive(clap::Args)]
+pub struct Train {
+    /// Batches of 16 clips
+    #[arg(long)]
+    steps: u64,
+    /// Start from this model's weights
+    #[arg(long, value_name = "MODEL")]
+    from: Option<PathBuf>,
+    /// Measure each sequence's lag with this model
+    #[arg(long, value_name = "MODEL")]
+    lags: Option<PathBuf>,
+    /// Also leave out one dancer of each genre
+    #[arg(long)]
+    without_strangers: bool,
+    /// Make a model that never looks ahead
+    #[arg(long)]
+    causal: bool,
+    /// The model file to write
+    #[arg(short, long)]
+    output: PathBuf,
+}
+
+impl Train {
+    pub fn run(self, mut sequences: Vec<Sequence>) -> Result<()> {
+        Existing::Keep.check(&self.output)?;
+        sequences.retain(|sequence| {
+            !(sequence.left_out || self.without_strangers && sequence.is_stranger())
+        });
+        if let Some(judge) = self.lags.map(load).transpose()? {
+            for sequence in &mut sequences {
+                sequence.take.lag = recipe::lag(&judge, &sequence.take)?;
+            }
+        }
+        let mut model = recipe::untrained(self.causal, 1)?;
+        if let Some(start) = self.from.map(load).transpose()? {
+            model.borrow_tensors(&start);
+        }
+        let dances = Dances::new(sequences.iter().map(|sequence| &sequence.take), &model)?;
+        let settings = recipe::settings(self.steps);
+        let trained = Trainer::new(&model, settings)?.fit(&dances, &[], None, |progress| {
+            if progress.step.is_multiple_of(500) {
+                eprintln!("step {}: loss {:.3}", progress.step, progress.loss);
+            }
+        })?;
+        let credited = trained.described(|description| {
+            description.licence = "CC-BY-4.0".into();
+            description.origin = "Trained by this project on the motions of AIST++ (Li, Yang, Ross and Kanazawa; CC BY 4.0), \
+                made from the AIST Dance Video Database".into();
+        })?;
+        Ok(save(&credited, &self.output, Existing::Keep)?)
+    }
+}
