@@ -34,7 +34,7 @@ pub fn source(model: &Model, sample_rate: u32) -> Result<AudioSource> {
 
 /// Whether this is a dance model.
 pub fn reads_poses(model: &Model) -> bool {
-    model.description().frontend.get("pose").is_some()
+    crate::dance::features_of(model).is_ok()
 }
 
 /// Reads a model file of up to 1 GiB.

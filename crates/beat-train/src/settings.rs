@@ -73,6 +73,19 @@ impl Default for Settings {
 }
 
 impl Settings {
+    /// These settings, but for those that a TOML text gives, such as `steps = 500`.
+    pub fn with_toml(&self, text: &str) -> Result<Self> {
+        let refuse =
+            |error: &dyn std::fmt::Display| Error::Setting(error.to_string().trim_end().into());
+        let mut table = toml::Table::try_from(self).map_err(|error| refuse(&error))?;
+        table.extend(
+            text.parse::<toml::Table>()
+                .map_err(|error| refuse(&error))?,
+        );
+        let settings: Self = table.try_into().map_err(|error| refuse(&error))?;
+        settings.check().map(|()| settings)
+    }
+
     pub(crate) fn check(&self) -> Result<()> {
         let rules = [
             (self.steps > 0, "steps", "1 or more"),

@@ -42,18 +42,12 @@ fn blank(
     licence: &str,
     origin: &str,
 ) -> Result<Model> {
-    let frontend =
-        serde_json::to_value(features).map_err(|error| Error::Description(error.to_string()))?;
-    let (licence, origin) = (licence.into(), origin.into());
+    let description = crate::design::for_audio(features, architecture, readout);
     Model::random(
         Description {
-            frontend,
-            fps: features.fps(),
-            architecture,
-            readout,
-            suggests: Default::default(),
-            licence,
-            origin,
+            licence: licence.into(),
+            origin: origin.into(),
+            ..description
         },
         0,
     )
