@@ -6,12 +6,15 @@ use std::{
 };
 
 use anyhow::Result;
-use beat_io::FileKind;
-use beat_track::{FileTracker, Inspection};
+use beat_io::{Envelope, FileKind, keypoints::find_keypoints};
+use beat_track::{
+    FileActivations, FileTracker, Inspection, Options, Recording,
+    dance::{Clip, DanceOptions},
+};
 
 use super::beats_for;
 use crate::{
-    arguments::TrackerArgs,
+    arguments::{TrackerArgs, frame_rate},
     batch::{BatchArgs, Context, Product, files_of},
 };
 
@@ -34,6 +37,12 @@ pub struct Plot {
     /// Draw up to this time [default: the end]
     #[arg(long, value_name = "SECONDS")]
     end: Option<f64>,
+    /// The inputs are keypoints of a dance
+    #[arg(long, conflicts_with_all = ["tracker", "source"])]
+    dance: bool,
+    /// The frames per second of the keypoints; implies --dance
+    #[arg(long, value_parser = frame_rate, conflicts_with_all = ["tracker", "source"])]
+    fps: Option<f64>,
     #[command(flatten)]
     batch: BatchArgs,
     #[command(flatten)]
@@ -49,6 +58,29 @@ impl Plot {
             stream_header: None,
             is_binary: false,
         };
+        if self.dance || self.fps.is_some() {
+            let Options {
+                model,
+                decoder,
+                hints,
+                live,
+                ..
+            } = options;
+            let options = &DanceOptions {
+                model,
+                decoder,
+                hints,
+                live,
+                ..DanceOptions::default()
+            };
+            return self
+                .batch
+                .run(&|folder| find_keypoints(folder).collect(), product, |_| {
+                    move |input: &Path, context: &Context| {
+                        this.draw(input, &inspect_dance(input, this.fps, options)?, context)
+                    }
+                });
+        }
         self.batch
             .run(&files_of(FileKind::Audio), product, |context| {
                 let mut tracker =
@@ -90,4 +122,25 @@ impl Plot {
         plot.write_svg(&mut svg)?;
         Ok(svg)
     }
+}
+
+fn inspect_dance(input: &Path, fps: Option<f64>, options: &DanceOptions) -> Result<Inspection> {
+    let clip = Clip::read(input, fps, options)?;
+    let mut source = options.source(clip.fps)?;
+    Ok(Inspection {
+        track: clip.track(options)?,
+        activations: Some(FileActivations {
+            frames: source.activations(&clip.poses)?,
+            spec: source.spec(),
+        }),
+        envelope: Envelope {
+            name: "speed of the joints".into(),
+            rate: clip.fps,
+            values: clip.speeds(),
+        },
+        recording: Recording {
+            seconds: clip.seconds(),
+            damage: Vec::new(),
+        },
+    })
 }

@@ -251,6 +251,10 @@ impl Coded {
 }
 
 impl Blocks for Coded {
+    fn is_compressed(&self) -> bool {
+        true
+    }
+
     fn layout(&self) -> Layout {
         self.layout
     }

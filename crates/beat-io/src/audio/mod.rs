@@ -99,6 +99,10 @@ impl Layout {
 trait Blocks: Send {
     fn layout(&self) -> Layout;
 
+    fn is_compressed(&self) -> bool {
+        false
+    }
+
     /// Replaces `block` by the next interleaved samples, which may be none. False at the end.
     fn next(&mut self, block: &mut Vec<f32>, damage: &mut Vec<Damage>) -> Result<bool>;
 }
@@ -164,6 +168,11 @@ impl AudioReader {
     /// Samples in each frame.
     pub fn channels(&self) -> usize {
         self.blocks.layout().channels
+    }
+
+    /// Whether reading takes a codec's work, and not just a conversion of samples.
+    pub fn is_compressed(&self) -> bool {
+        self.blocks.is_compressed()
     }
 
     /// The next whole frames, interleaved, with full scale at ±1; `None` at the end.

@@ -2,6 +2,7 @@
 
 mod evaluation;
 mod mono;
+mod split;
 mod tracker;
 
 use beat_core::Error;

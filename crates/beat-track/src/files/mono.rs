@@ -6,7 +6,7 @@ use beat_core::Result;
 use beat_io::{AudioReader, Damage};
 use beat_odf::Downmix;
 
-use super::file_error;
+use super::{file_error, split::AudioFrontend};
 
 /// Samples are passed on in blocks of at least this many, which stay in the cache.
 const BLOCK: usize = 1 << 15;
@@ -51,6 +51,8 @@ pub fn read_mono(path: impl AsRef<Path>) -> Result<Mono> {
 pub(super) struct MonoReader {
     reader: AudioReader,
     downmix: Downmix,
+    /// If set, blocks hold its frames in place of samples.
+    pub frontend: Option<AudioFrontend>,
     samples: u64,
     ended: bool,
 }
@@ -61,6 +63,7 @@ impl MonoReader {
         Ok(Self {
             downmix: Downmix::new(reader.channels())?,
             reader,
+            frontend: None,
             samples: 0,
             ended: false,
         })
@@ -68,6 +71,10 @@ impl MonoReader {
 
     pub(super) fn sample_rate(&self) -> u32 {
         self.reader.sample_rate()
+    }
+
+    pub(super) fn is_compressed(&self) -> bool {
+        self.reader.is_compressed()
     }
 
     /// Gives every block to `take`. With `read_ahead`, a second thread decodes meanwhile.
@@ -112,6 +119,16 @@ impl MonoReader {
             }
         }
         self.samples += block.len() as u64;
-        Ok(block)
+        let Some(frontend) = &mut self.frontend else {
+            return Ok(block);
+        };
+        let mut frames = Vec::new();
+        frontend
+            .push(&block, &mut frames)
+            .inspect_err(|_| self.ended = true)?;
+        if self.ended {
+            frontend.finish(&mut frames)?;
+        }
+        Ok(frames)
     }
 }

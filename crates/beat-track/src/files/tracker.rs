@@ -5,7 +5,7 @@ use std::{fmt, path::Path};
 use beat_core::{Activation, Beat, Result, Spec, Track};
 use beat_io::Envelope;
 
-use super::{Recording, mono::MonoReader};
+use super::{Recording, mono::MonoReader, split};
 use crate::{
     Options,
     presets::{AudioSource, AudioTracker},
@@ -67,7 +67,7 @@ impl FileTracker {
         }
     }
 
-    /// Whether to decode the audio on a second thread. The results are the same.
+    /// Whether a second thread reads ahead and shares the work. The results are the same.
     #[must_use]
     pub fn read_ahead(self, read_ahead: bool) -> Self {
         Self { read_ahead, ..self }
@@ -75,10 +75,18 @@ impl FileTracker {
 
     /// The beats of a file, or of standard input for `-`.
     pub fn track(&mut self, path: impl AsRef<Path>) -> Result<(Track, Recording)> {
-        let reader = MonoReader::open(path.as_ref())?;
-        let tracker = for_rate(&mut self.tracker, reader.sample_rate(), |rate| {
-            self.options.tracker(rate)
-        })?;
+        let mut reader = MonoReader::open(path.as_ref())?;
+        let rate = reader.sample_rate();
+        // With no codec to run, the reading thread has time for the front end too.
+        let shares_work = self.read_ahead && !reader.is_compressed();
+        let mut back_half;
+        let tracker =
+            if shares_work && let Some((frontend, rest)) = split::halves(&self.options, rate)? {
+                (reader.frontend, back_half) = (Some(frontend), rest);
+                &mut back_half
+            } else {
+                for_rate(&mut self.tracker, rate, |rate| self.options.tracker(rate))?
+            };
         tracker.reset();
         let mut beats = Vec::new();
         let recording =
