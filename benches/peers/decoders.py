@@ -1,6 +1,7 @@
-"""The bar pointer beside madmom's DBNs and metricon: same beats, speed, accuracy and confidence."""
+"""The bar pointer beside madmom's DBNs and metricon, and its tempo and confidence from audio."""
 
 import json
+import tempfile
 from collections.abc import Callable, Sequence
 from functools import cache, partial
 from pathlib import Path
@@ -8,12 +9,15 @@ from typing import Any
 
 import mir_eval
 import numpy as np
+import soundfile
 from common import Bench, Timed, Times, sample, table, timed
 
 FPS = 100
 # The peers are timed on this many files; madmom needs over five minutes for all of them.
 TIMED_FILES = 24
 SETTINGS = ("madmom-beats", "madmom-downbeats")
+RATE = 22_050
+TEMPI = (60, 67.3, 75, 88.88, 100, 111.1, 123.5, 136, 149.95, 162, 174, 187.7, 200)
 Record = dict[str, Any]
 
 
@@ -31,7 +35,8 @@ def labels(file: Path) -> Times:
 
 
 def ours(bench: Bench, files: Sequence[Path], *options: object) -> list[Record]:
-    output = bench.beat("decode", *files, "--fps", FPS, "--format", "jsonl", *options).value
+    verb = ["decode", "--fps", FPS] if files[0].suffix == ".npy" else ["track"]
+    output = bench.beat(*verb, *files, "--format", "jsonl", *options).value
     records = {record["file"]: record for record in map(json.loads, output.splitlines())}
     return [records[str(file)] for file in files]
 
@@ -104,18 +109,51 @@ def accuracy(files: Sequence[Path], scores: dict[str, Times]) -> None:
     table(["decoder", "measure", *np.unique(names), "mean"], lines)
 
 
-def level_errors(bench: Bench, files: Sequence[Path], records: Sequence[Record]) -> None:
+def trust(bench: Bench, files: Sequence[Path]) -> list[object]:
+    """What confidence, a tempo hint and the alternatives are worth on these files."""
+    records = ours(bench, files)
     wrong = mended = offered = 0
     for file, record in zip(files, records, strict=True):
         bpm = 60 / np.median(np.diff(labels(file)[:, 0]))
         if np.isclose(record["bpm"] or 0, [bpm / 2, bpm * 2], rtol=0.08).any():
             hinted = ours(bench, [file], "--bpm", bpm)[0]["bpm"] or 0
+            second = [tempo["bpm"] for tempo in record["alternatives"][1:2]]
             wrong += 1
             mended += int(np.isclose(hinted, bpm, rtol=0.08))
-            others = [tempo["bpm"] for tempo in record["alternatives"][1:2]]
-            offered += int(np.isclose(others, bpm, rtol=0.08).any())
-    header = ["half or double tempo", "right with --bpm", "right tempo ranked second"]
-    table(header, [[wrong, mended, offered]])
+            offered += int(np.isclose(second, bpm, rtol=0.08).any())
+    ranked = sorted(zip(files, records, strict=True), key=lambda pair: pair[1]["confidence"])
+    beat_f = np.nan_to_num([f_measures(labels(file), found(record))[0] for file, record in ranked])
+    return [len(files), beat_f.mean(), beat_f[len(files) // 4 :].mean(), wrong, mended, offered]
+
+
+def sequenced(beats: Times, seconds: int) -> Times:
+    """Kick, snare, hi-hats and a chord in each bar of four."""
+    time = np.arange(RATE // 2) / RATE
+    noise = np.random.default_rng(0).normal(size=len(time))
+    kick = np.sin(2 * np.pi * (50 * time + 3 * (1 - np.exp(-30 * time)))) * np.exp(-18 * time)
+    snare = 0.4 * (noise + np.sin(2 * np.pi * 190 * time)) * np.exp(-25 * time)
+    hat = 0.1 * np.diff(noise, prepend=0) * np.exp(-70 * time)
+    music = np.zeros((seconds + 2) * RATE)
+    for n, beat in enumerate(beats):
+        pitches = (220, 196, 175, 165)[n // 4 % 4] * np.array([[0.5], [1], [1.25], [1.5]])
+        chord = 0.15 * np.sin(2 * np.pi * pitches * time).sum(axis=0) * np.exp(-9 * time)
+        on_beat = hat + (kick + chord, snare, kick, snare)[n % 4]
+        for start, sound in ((beat, on_beat), (beat + (beats[1] - beats[0]) / 2, hat)):
+            music[round(start * RATE) :][: len(sound)] += sound
+    return 0.3 * music[: seconds * RATE]
+
+
+def exactness(bench: Bench) -> None:
+    lines = []
+    with tempfile.TemporaryDirectory() as folder:
+        for bpm in TEMPI:
+            beats, file = np.arange(0.313, 90, 60 / bpm), Path(folder) / f"{bpm}.wav"
+            soundfile.write(file, sequenced(beats, 90), RATE)
+            record = ours(bench, [file])[0]
+            offsets = found(record)[:, :1] - beats
+            offset = 1000 * offsets[np.abs(offsets) < 0.07].mean()
+            lines.append([bpm, record["bpm"], f"{offset:+.1f}"])
+    table(["sequenced at", "BPM found", "mean offset, ms"], lines)
 
 
 def run(bench: Bench) -> None:
@@ -134,15 +172,13 @@ def run(bench: Bench) -> None:
     table(["decoder", "files with madmom's beats and positions"], agreement)
     speed(bench, files)
 
-    records = ours(bench, files)
-    outputs["bar-pointer"] = list(map(found, records))
-    scores = {
-        name: np.array(list(map(f_measures, truths, beats))) for name, beats in outputs.items()
-    }
-    accuracy(files, scores)
-    by_confidence = scores["bar-pointer"][
-        np.argsort([record["confidence"] for record in records]), 0
-    ]
-    header = ["beat F, all files", "without the least confident quarter"]
-    table(header, [[by_confidence.mean(), by_confidence[len(files) // 4 :].mean()]])
-    level_errors(bench, files, records)
+    outputs["bar-pointer"] = list(map(found, ours(bench, files)))
+    accuracy(
+        files,
+        {name: np.array(list(map(f_measures, truths, beats))) for name, beats in outputs.items()},
+    )
+    clips = sorted((bench.data / "audio" / "dev").glob("*/*.ogg"))
+    header = ["input", "files", "beat F", "without the least confident quarter"]
+    header += ["half or double tempo", "right with --bpm", "right tempo ranked second"]
+    table(header, [["activations", *trust(bench, files)], ["audio", *trust(bench, clips)]])
+    exactness(bench)

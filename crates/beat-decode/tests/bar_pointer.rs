@@ -196,6 +196,10 @@ fn there_are_no_beats_without_a_pulse() {
     click.peak(3.0, 1.0, 1.0);
     let mut flat = Piece::new(20.0, 50.0);
     flat.frames.fill([0.5, 0.1].into());
+    // What a network makes of noise: a peak where it begins, then low ones at random.
+    let (mut ripples, mut rng) = (Piece::new(60.0, 50.0), fastrand::Rng::with_seed(8));
+    ripples.peak(0.0, 0.3, 0.1);
+    (0..150).for_each(|_| ripples.peak(60.0 * rng.f64(), 0.02 + 0.08 * rng.f32().powi(6), 0.0));
     let pieces = [
         Piece::new(0.0, 100.0),
         Piece::new(0.01, 100.0).noise(1.0, 1),
@@ -206,6 +210,7 @@ fn there_are_no_beats_without_a_pulse() {
         Piece::new(100.0, 100.0).noise(0.1, 4).salience(7.0),
         click,
         flat,
+        ripples,
     ];
     for (n, piece) in pieces.iter().enumerate() {
         let track = piece.track();

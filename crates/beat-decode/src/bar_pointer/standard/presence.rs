@@ -6,11 +6,11 @@ use crate::moving;
 use crate::tempo::median;
 
 /// Lower peaks are silence.
-const MIN_HEIGHT: f32 = 0.02;
+const SILENCE: f32 = 0.02;
 /// Peaks below this share of their passage's median are too faint to open or close it.
 const FAINT: f32 = 0.12;
-/// Beats to each side over which contrast is averaged.
-const CONTRAST_REACH: usize = 8;
+/// Beats to each side over which music is told from noise.
+const NOISE_REACH: usize = 8;
 /// The longest break that keeps its beats, in seconds between the heard beats around it.
 const MAX_BREAK: f64 = 6.0;
 /// How far the tempo may move in a break of several beats, as a logarithm.
@@ -53,20 +53,24 @@ pub(super) fn mark(steps: &mut [Step], settled: usize, tuning: &Tuning) {
 
 /// The steps that are neither silence nor noise.
 fn heard(steps: &[Step], tuning: &Tuning) -> Vec<usize> {
-    // Capped, so that music does not vouch for the noise beside it.
-    let cap = 2.0 * tuning.min_contrast - 1.0;
-    let contrasts: Vec<f32> = steps
-        .iter()
-        .map(|step| (step.on_beat / (step.around + 1e-6)).min(cap))
-        .collect();
     // Only beats with a peak are judged: a hint may have put others between them.
     let audible: Vec<usize> = (0..steps.len())
-        .filter(|&n| steps[n].height >= MIN_HEIGHT || steps[n].anchored)
+        .filter(|&n| steps[n].height >= SILENCE || steps[n].anchored)
         .collect();
-    let contrasts: Vec<f32> = audible.iter().map(|&n| contrasts[n].max(1.0)).collect();
-    (audible.iter().zip(moving::mean(&contrasts, CONTRAST_REACH)))
-        .filter(|&(&n, contrast)| contrast >= tuning.min_contrast || steps[n].anchored)
-        .map(|(&n, _)| n)
+    // Each counts for at most twice what is needed, so that music cannot vouch for noise beside it.
+    let margins = |margin: &dyn Fn(&Step) -> f32| {
+        let margins: Vec<f32> = audible
+            .iter()
+            .map(|&n| margin(&steps[n]).clamp(0.0, 2.0))
+            .collect();
+        moving::mean(&margins, NOISE_REACH)
+    };
+    let contrasts =
+        margins(&|step| (step.on_beat / (step.around + 1e-6) - 1.0) / (tuning.min_contrast - 1.0));
+    let heights = margins(&|step| step.height / tuning.min_height);
+    (audible.iter().zip(contrasts).zip(heights))
+        .filter(|&((&n, contrast), height)| contrast.min(height) >= 1.0 || steps[n].anchored)
+        .map(|((&n, _), _)| n)
         .collect()
 }
 

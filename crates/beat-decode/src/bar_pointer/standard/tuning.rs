@@ -26,6 +26,8 @@ pub(super) struct Tuning {
     pub(super) unusual: f32,
     /// Beats that stand less far above the mean activation, as a ratio, are noise.
     pub(super) min_contrast: f32,
+    /// So are beats whose peaks are lower on average.
+    pub(super) min_height: f32,
     /// The logistic model of a beat being right: a bias, and a weight for each clue.
     pub(super) confidence: [f32; 7],
 }
@@ -43,6 +45,7 @@ const PROBABILITY: Tuning = Tuning {
     usual_bpm: 115.0,
     unusual: 0.0,
     min_contrast: 1.5,
+    min_height: 0.06,
     confidence: [-3.18, 0.8, 0.12, -0.61, 0.1, 1.39, -0.39],
 };
 
@@ -59,6 +62,7 @@ const SALIENCE: Tuning = Tuning {
     usual_bpm: 120.0,
     unusual: 0.7,
     min_contrast: 1.12,
+    min_height: 0.03,
     confidence: [0.3, 0.47, 1.16, -0.4, 0.1, 0.7, -0.56],
 };
 

@@ -1,30 +1,14 @@
-//! Bars, from beats that are known.
+//! The best division of beats into bars, by a recursion over downbeats and metres.
 
-use beat_core::{Activation, Beat, Error, Hints, Result, Scale, Spec};
+use beat_core::{Beat, Error, Hints, Result, Spec};
 
-use crate::excerpt::{Excerpt, highest};
-use crate::moving;
+use super::accent::{Accent, Known, discredit, odds};
 
-/// Seconds to each side of a beat in which activations belong to it.
-const BEAT_REACH: f64 = 0.07;
-/// Beats to each side that set what is usual.
-const USUAL_REACH: usize = 48;
-/// Limits how sure one beat can be of being a downbeat, or none.
-const DOUBT: f32 = 0.05;
-/// A beat this much lower than usual says half as much about the bar.
-const FAINT: f32 = 0.1;
-/// The log-odds that speak neither for a downbeat nor against, in music at large.
-const NEUTRAL_ODDS: f32 = -0.9;
-/// How far that holds in one piece, against the mean of its own odds.
-const TRUST: f32 = 0.5;
 /// How much it speaks for an even bar that its middle looks like a downbeat too.
 const MIDDLE_WEIGHT: f32 = 0.2;
-/// How much a beat's height counts, without downbeat activations.
-const HEIGHT_WEIGHT: f32 = 2.0;
-
 /// The metres considered unless a hint names others. The first wins ties.
 const METRES: [u8; 6] = [4, 3, 2, 6, 5, 7];
-/// The cost for each beat in bars of two, which also fit most music in four.
+/// The cost for each beat in bars of two, which also fit most music in four. Naming them halves it.
 const DUPLE_COST: f32 = 0.37;
 /// The cost for each beat in other bars than those of three and four.
 const LONG_COST: f32 = 0.02;
@@ -44,8 +28,6 @@ const STUMBLE_COST: f32 = 7.0;
 const MAX_EXTRA: usize = 2;
 /// Outweighs all evidence, for beats whose place is known.
 const CERTAIN: f64 = 1e6;
-/// What evidence still counts for where an anchor has shown it wrong.
-const DISCREDITED: f32 = 0.01;
 /// A change of interval, as a logarithm, that shows a gap in the beats.
 const GAP: f64 = 0.5;
 /// One that shows a beat out of step.
@@ -54,126 +36,6 @@ const STUMBLE: f64 = 0.08;
 const TEMPO_SHIFT: f64 = 0.06;
 /// Intervals to each side over which that is measured.
 const TEMPO_SPAN: usize = 4;
-
-/// Finds the place in the bar of beats that are already known, from their times in rising order.
-///
-/// Of the hints it takes bar lengths, and anchors on the given beats. Without downbeat activations
-/// it goes by how high each beat's peak is.
-///
-/// ```
-/// use beat_decode::{Activation, Hints, Spec, find_downbeats};
-///
-/// // A waltz with a pickup, at 10 frames a second.
-/// let times: Vec<f64> = (0..24).map(|n| f64::from(n) * 0.5).collect();
-/// let activations: Vec<Activation> = (0..120)
-///     .map(|frame| [f32::from(frame % 5 == 0), f32::from(frame % 15 == 5)].into())
-///     .collect();
-/// let spec = Spec { downbeats: true, ..Spec::new(10.0) };
-///
-/// let beats = find_downbeats(&times, &activations, &spec, &Hints::default())?;
-/// let positions: Vec<u8> = beats.iter().filter_map(|beat| beat.position).map(u8::from).collect();
-/// assert_eq!(positions[..5], [3, 1, 2, 3, 1]);
-/// # Ok::<(), beat_decode::Error>(())
-/// ```
-pub fn find_downbeats(
-    times: &[f64],
-    activations: &[Activation],
-    spec: &Spec,
-    hints: &Hints,
-) -> Result<Vec<Beat>> {
-    spec.check()?;
-    hints.check()?;
-    spec.check_activations(0, activations)?;
-    if hints.bpm.or(hints.min_bpm).or(hints.max_bpm).is_some() || hints.level.is_some() {
-        return Err(Error::Hints(
-            "the beats are given, so a hint cannot change their tempo; drop the tempo hints".into(),
-        ));
-    }
-    if let Some(n) =
-        (0..times.len()).find(|&n| !(times[n].is_finite() && (n == 0 || times[n - 1] < times[n])))
-    {
-        return Err(Error::Input(format!(
-            "beat {} is at {} s; give finite times in rising order",
-            n + 1,
-            times[n]
-        )));
-    }
-    let scale = match spec.scale {
-        Scale::Probability => 1.0,
-        Scale::Salience => highest(activations).max(f32::MIN_POSITIVE).recip(),
-    };
-    let excerpt = Excerpt {
-        spec,
-        first: 0,
-        frames: activations,
-        scale,
-    };
-    let mut accents: Vec<Accent> = times
-        .iter()
-        .map(|&time| Accent::measure(&excerpt, time, false))
-        .collect();
-    for anchor in &hints.anchors {
-        let n = times.partition_point(|&time| time < anchor.time - BEAT_REACH);
-        if times
-            .get(n)
-            .is_none_or(|&time| time > anchor.time + BEAT_REACH)
-        {
-            return Err(Error::Hints(format!(
-                "the anchor at {} s is on none of the given beats; move or drop it",
-                anchor.time
-            )));
-        }
-        if anchor.downbeat {
-            accents[n].known = Known::Anchor;
-        }
-    }
-    let mut beats: Vec<Beat> = times.iter().copied().map(Beat::at).collect();
-    Metres::new(spec, hints).label(&accents, &mut beats)?;
-    Ok(beats)
-}
-
-#[derive(Debug, Clone, Copy, PartialEq)]
-pub(crate) enum Known {
-    Nothing,
-    /// The user says that it is a downbeat.
-    Anchor,
-    /// It was given out as a downbeat, or as none.
-    Settled {
-        downbeat: bool,
-    },
-}
-
-/// What one beat says about the bar.
-#[derive(Debug, Clone, Copy)]
-pub(crate) struct Accent {
-    pub(crate) activation: Activation,
-    pub(crate) known: Known,
-    /// Whether the beats before it may be of another piece.
-    pub(crate) after_cut: bool,
-}
-
-impl Accent {
-    pub(crate) fn measure(excerpt: &Excerpt, time: f64, anchor: bool) -> Self {
-        let known = if anchor {
-            Known::Anchor
-        } else {
-            Known::Nothing
-        };
-        Self {
-            activation: excerpt.mean(time, BEAT_REACH),
-            known,
-            after_cut: false,
-        }
-    }
-
-    pub(crate) fn settle(&mut self, beat: &Beat) {
-        if beat.position.is_some() {
-            self.known = Known::Settled {
-                downbeat: beat.is_downbeat(),
-            };
-        }
-    }
-}
 
 /// The bars that may be found.
 #[derive(Debug, Clone)]
@@ -196,14 +58,12 @@ struct Link {
 impl Metres {
     pub(crate) fn new(spec: &Spec, hints: &Hints) -> Self {
         let named = hints.or(&spec.suggests).beats_per_bar;
-        let mut lengths: Vec<usize> = if named.is_empty() {
+        let lengths = if named.is_empty() {
             &METRES[..]
         } else {
             &named
-        }
-        .iter()
-        .map(|&n| n.into())
-        .collect();
+        };
+        let mut lengths: Vec<usize> = lengths.iter().map(|&n| n.into()).collect();
         lengths.sort_by_key(|&length| (length != 4, length));
         lengths.dedup();
         Self {
@@ -244,6 +104,7 @@ impl Metres {
         f64::from(match self.lengths[metre] {
             3 | 4 => 0.0,
             1 | 2 if !self.strict => DUPLE_COST,
+            1 | 2 if self.lengths.contains(&4) => DUPLE_COST / 2.0,
             _ => LONG_COST,
         })
     }
@@ -369,44 +230,6 @@ impl Metres {
     }
 }
 
-/// Whether any of the beats has a downbeat activation.
-pub(crate) fn has_downbeats(accents: &[Accent]) -> bool {
-    accents
-        .iter()
-        .any(|accent| accent.activation.downbeat > 0.0)
-}
-
-/// How much more like a downbeat each beat is than its neighbours, as log-odds.
-fn odds(accents: &[Accent]) -> Vec<f32> {
-    let by_downbeats = has_downbeats(accents);
-    let usual = |value: fn(&Accent) -> f32| {
-        moving::mean(&accents.iter().map(value).collect::<Vec<_>>(), USUAL_REACH)
-    };
-    let (beats, downbeats) = (
-        usual(|accent| accent.activation.beat),
-        usual(|accent| accent.activation.downbeat),
-    );
-    let odds: Vec<f32> = (accents.iter().zip(beats).zip(downbeats))
-        .map(|((accent, usual_beat), usual_downbeat)| {
-            let Activation { beat, downbeat } = accent.activation;
-            let faint = FAINT * usual_beat + 1e-3;
-            if !by_downbeats {
-                return HEIGHT_WEIGHT * (beat + faint).ln();
-            }
-            let usual_share = (usual_downbeat + 1e-4) / (usual_beat + 4e-4);
-            let share = ((downbeat + usual_share * faint) / (beat + faint)).min(1.0);
-            ((share + DOUBT) / (1.0 - share + DOUBT)).ln()
-        })
-        .collect();
-    // Without a downbeat output the odds have no scale of their own to trust.
-    let trust = if by_downbeats { TRUST } else { 0.0 };
-    let neutral = |usual: f32| usual + trust * (NEUTRAL_ODDS - usual);
-    odds.iter()
-        .zip(moving::mean(&odds, USUAL_REACH))
-        .map(|(odds, usual)| odds - neutral(usual))
-        .collect()
-}
-
 /// The cost of a new metre and phase from each beat on; infinite where the beats run smoothly.
 fn restart_costs(accents: &[Accent], beats: &[Beat]) -> Vec<f32> {
     let span = |from: usize, to: usize| Some(beats.get(to)?.time - beats.get(from)?.time);
@@ -466,35 +289,4 @@ fn number(beats: &mut [Beat], first: usize, length: usize) {
 /// Numbers the last beats of a bar.
 fn number_pickup(beats: &mut [Beat], length: usize) {
     number(beats, length + 1 - beats.len(), length);
-}
-
-/// Moves the odds around each anchor that `beats` missed, as far as the cuts or half way to the next
-/// anchor: the bars stay as they were found, but shifted. Otherwise two odd bars would absorb it.
-fn discredit(odds: &mut [f32], accents: &[Accent], anchors: &[usize], beats: &[Beat]) {
-    for (k, &anchor) in anchors
-        .iter()
-        .enumerate()
-        .filter(|&(_, &n)| !beats[n].is_downbeat())
-    {
-        let from = anchors[..k]
-            .last()
-            .map_or(0, |other| other.midpoint(anchor) + 1);
-        let to = anchors
-            .get(k + 1)
-            .map_or(odds.len(), |other| other.midpoint(anchor) + 1);
-        let from = (from..=anchor)
-            .rfind(|&n| accents[n].after_cut)
-            .unwrap_or(from);
-        let to = (anchor + 1..to)
-            .find(|&n| accents[n].after_cut)
-            .unwrap_or(to);
-        for n in from..to {
-            let shifted = if beats[n].position == beats[anchor].position {
-                2.0
-            } else {
-                -1.0
-            };
-            odds[n] = shifted + DISCREDITED * odds[n];
-        }
-    }
 }
