@@ -101,9 +101,9 @@ fn predicted_beats_reach_an_osc_receiver_before_their_audio_is_sent() {
             panic!("a bundle")
         };
         let [
-            OscType::Int(0..=4),
+            OscType::Int(1..=4),
             OscType::Float(bpm),
-            OscType::Float(0.4..=1.0),
+            OscType::Float(0.0..=1.0),
             OscType::Float(time),
         ] = message.args[..]
         else {
@@ -145,7 +145,7 @@ fn every_encoding_and_a_wav_stream_give_the_same_json() {
     let [time, bpm, next] = ["time", "bpm", "next"].map(|key| last[key].as_f64().unwrap());
     assert!(off_the_beat(time) < 0.02 && off_the_beat(next) < 0.02 && (bpm - 120.0).abs() < 1.0);
     assert!(
-        last.get("position").is_some() && last["confidence"].is_f64(),
+        last["position"].is_u64() && last["confidence"].is_f64(),
         "{last}"
     );
 

@@ -77,22 +77,24 @@ pub(super) struct Evidence {
 }
 
 /// The activation that speaks neither for nor against a beat, in music of the usual level.
-const NEUTRAL: f32 = 0.15;
+const NEUTRAL: f32 = 0.135;
+/// The level is the mean activation of the last few seconds.
 const USUAL_LEVEL: f32 = 0.08;
-/// How far the neutral activation follows the recent level: 0 not at all, 1 in proportion.
-const ADAPTATION: f32 = 0.5;
+
+/// The neutral activation is at least this many times the level, so that a flat one holds no beat.
+const ABOVE_LEVEL: f32 = 1.3;
 const LOWEST_LEVEL: f32 = 0.02;
 const LEVEL_SECONDS: f32 = 3.0;
-/// The power of the odds. A network's frames are not independent, so they count for less than 1.
-const SHARPNESS: f32 = 1.0;
+
 /// Keeps a certain activation from outweighing all that came before.
 const DOUBT: f32 = 0.1;
 /// The likelihood of a beat that leaves no trace.
-const UNHEARD: f32 = 0.05;
-const DOWNBEAT_SHARPNESS: f32 = 0.6;
-const DOWNBEAT_DOUBT: f32 = 0.05;
-/// How fast, per second, an activation of 1 speaks against there being no music.
-const MUSIC_RATE: f32 = 10.0;
+const UNHEARD: f32 = 0.03;
+/// The power of a downbeat's odds, and the activation below which they say little.
+const DOWNBEAT_SHARPNESS: f32 = 1.3;
+const DOWNBEAT_DOUBT: f32 = 0.04;
+/// How fast, per second, an activation 1 above the level speaks against there being no music.
+const MUSIC_RATE: f32 = 30.0;
 
 #[derive(Debug, Clone)]
 pub(super) struct Observer {
@@ -119,9 +121,11 @@ impl Observer {
     pub fn weigh(&mut self, probability: Activation) -> Evidence {
         let beat = probability.beat.max(1e-6);
         let level = self.level.push(beat.into(), self.keep) as f32;
-        let neutral = NEUTRAL * (level.max(LOWEST_LEVEL) / USUAL_LEVEL).powf(ADAPTATION);
+        // Faint music needs less to count as a beat, but not in full proportion.
+        let neutral = NEUTRAL * (level.max(LOWEST_LEVEL) / USUAL_LEVEL).sqrt();
+        let neutral = neutral.max(ABOVE_LEVEL * level);
         let odds = |p: f32| p / (1.0 + DOUBT - p.min(1.0));
-        let any_beat = UNHEARD + (odds(beat) / odds(neutral)).powf(SHARPNESS);
+        let any_beat = UNHEARD + odds(beat) / odds(neutral);
 
         let (downbeat, other_beat) = if self.downbeats {
             // A faint beat says little of its place in the bar, so it is drawn to one in four.
@@ -136,7 +140,7 @@ impl Observer {
         Evidence {
             downbeat,
             other_beat,
-            no_music: 1.0 / (1.0 + MUSIC_RATE * beat / self.fps),
+            no_music: 1.0 / (1.0 + MUSIC_RATE * (beat - level).max(0.0) / self.fps),
         }
     }
 }

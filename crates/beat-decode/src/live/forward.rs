@@ -19,11 +19,11 @@ use super::{
 /// Seconds by which a beat may be off and still be heard as that beat.
 const TOLERANCE: f32 = 0.07;
 /// The probability, within the tolerance, at which a beat is worth giving out.
-const WORTH: f32 = 0.4;
+const WORTH: f32 = 0.3;
 /// No beat is given out sooner than this share of a period after the last.
 const REFRACTORY: f32 = 0.4;
 /// Whatever is expected, there is no beat where the activation stays below this.
-const AUDIBLE: f32 = 0.01;
+const AUDIBLE: f32 = 0.02;
 /// Seconds for which a tapped beat is kept up without any evidence for it.
 const TAP_TRUST: f64 = 8.0;
 
@@ -221,7 +221,7 @@ impl State {
             self.frames += 1;
             let evidence = self.respect_tap(evidence);
             self.filter.step(simd, &self.model, evidence);
-            if self.frames % stride == 0 {
+            if self.frames.is_multiple_of(stride) {
                 self.smooth(simd);
             }
             out.extend(self.decide(self.lag));
@@ -271,7 +271,8 @@ impl State {
         let past = self
             .window(lag)
             .filter_map(|(age, _)| usize::try_from(age).ok());
-        if since < 2.0 * self.tolerance || past.clone().all(|age| self.heard[age] < AUDIBLE) {
+        let peak = past.clone().map(|age| self.heard[age]).fold(0.0, f32::max);
+        if since < 2.0 * self.tolerance || peak < AUDIBLE {
             return None;
         }
 
@@ -288,7 +289,9 @@ impl State {
             past.clone().map(at).sum()
         };
         let slot = (0..self.model.slots.len()).max_by(|&a, &b| chance(a).total_cmp(&chance(b)))?;
-        let beat = self.beat(frame, self.model.slots[slot], mass.min(1.0));
+        // The filter alone is too sure of itself; on real music this product is near the truth.
+        let confidence = mass.min(1.0) * peak.sqrt();
+        let beat = self.beat(frame, self.model.slots[slot], confidence);
         self.last_beat = frame;
         // A long lag gives out beats from before a tap, which must not undo it.
         if frame + self.tolerance + 1.0 >= self.last_tap.unwrap_or(0) as f64 {

@@ -14,20 +14,20 @@ pub(super) type Lanes = [f32; LANES];
 /// Natural logarithm of the ratio between neighbouring tempi.
 const TEMPO_STEP: f32 = 0.02;
 /// The chance that the tempo moves at a beat, and the mean logarithm of the ratio if it does.
-const TEMPO_CHANGE: f32 = 0.3;
-const TEMPO_SPREAD: f32 = 0.03;
+const TEMPO_CHANGE: f32 = 0.2;
+const TEMPO_SPREAD: f32 = 0.02;
 /// Standard deviation of an interval about its tempo: seconds, and a share of the interval.
-const JITTER_SECONDS: f32 = 0.01;
+const JITTER_SECONDS: f32 = 0.012;
 const JITTER_SHARE: f32 = 0.01;
 /// The tempo that listeners prefer, and the cost per second of being an octave from it.
-const PREFERRED_BPM: f32 = 115.0;
-const PREFERENCE: f32 = 0.3;
+const PREFERRED_BPM: f32 = 125.0;
+const PREFERENCE: f32 = 0.5;
 /// The chance at each beat that the count of the bar starts anywhere.
-const BAR_JUMP: f32 = 0.01;
+const BAR_JUMP: f32 = 0.015;
 /// The weight of each beat of a bar whose length is odd.
-const ODD_METRE: f32 = 0.95;
+const ODD_METRE: f32 = 0.98;
 /// The chance at each beat that the music has stopped, and the rate per second at which any starts.
-const STOP: f32 = 0.003;
+const STOP: f32 = 0.002;
 const START_RATE: f32 = 1.0;
 
 /// A place in a bar. Both numbers are 0 where bars are not tracked.

@@ -52,7 +52,7 @@ impl LiveTracker {
 
     /// The source that [`LiveTracker::new`] uses, to pair with another decoder.
     pub fn default_source(sample_rate: u32) -> Result<AudioSource> {
-        SourcePreset::SpectralFlux.build(sample_rate)
+        SourcePreset::LiveNetwork.build(sample_rate)
     }
 
     /// Any causal source, built for `sample_rate`, with any causal decoder.
