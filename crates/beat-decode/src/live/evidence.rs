@@ -78,12 +78,12 @@ pub(super) struct Evidence {
 
 /// The activation that speaks neither for nor against a beat, in music of the usual level.
 const NEUTRAL: f32 = 0.135;
-/// The level is the mean activation of the last few seconds.
+/// The level is the mean activation of the last few seconds, and at least this.
 const USUAL_LEVEL: f32 = 0.08;
 
 /// The neutral activation is at least this many times the level, so that a flat one holds no beat.
 const ABOVE_LEVEL: f32 = 1.3;
-const LOWEST_LEVEL: f32 = 0.02;
+
 const LEVEL_SECONDS: f32 = 3.0;
 
 /// Keeps a certain activation from outweighing all that came before.
@@ -102,6 +102,8 @@ pub(super) struct Observer {
     downbeats: bool,
     keep: f64,
     level: RunningMean,
+    /// The weighted shares of downbeat in the recent beats, and their weights.
+    shares: [RunningMean; 2],
 }
 
 impl Observer {
@@ -111,19 +113,28 @@ impl Observer {
             downbeats: spec.downbeats,
             keep: (-1.0 / (f64::from(LEVEL_SECONDS) * spec.fps)).exp(),
             level: RunningMean::default(),
+            shares: Default::default(),
         }
     }
 
     pub fn reset(&mut self) {
-        self.level = RunningMean::default();
+        (self.level, self.shares) = Default::default();
+    }
+
+    /// The share of downbeat in the recent beats, and at least one in four.
+    ///
+    /// A downbeat must stand out from this, or equal clicks would each start a new bar.
+    fn usual_share(&mut self, beat: f32, share: f32) -> f32 {
+        let (weight, keep) = (f64::from(beat).powi(2), self.keep.sqrt());
+        let shares = self.shares[0].push(weight * f64::from(share) + 0.001, keep);
+        let weights = self.shares[1].push(weight + 0.004, keep);
+        ((shares / weights) as f32).max(0.25)
     }
 
     pub fn weigh(&mut self, probability: Activation) -> Evidence {
         let beat = probability.beat.max(1e-6);
-        let level = self.level.push(beat.into(), self.keep) as f32;
-        // Faint music needs less to count as a beat, but not in full proportion.
-        let neutral = NEUTRAL * (level.max(LOWEST_LEVEL) / USUAL_LEVEL).sqrt();
-        let neutral = neutral.max(ABOVE_LEVEL * level);
+        let level = (self.level.push(beat.into(), self.keep) as f32).max(USUAL_LEVEL);
+        let neutral = (NEUTRAL * (level / USUAL_LEVEL).sqrt()).max(ABOVE_LEVEL * level);
         let odds = |p: f32| p / (1.0 + DOUBT - p.min(1.0));
         let any_beat = UNHEARD + odds(beat) / odds(neutral);
 
@@ -131,7 +142,8 @@ impl Observer {
             // A faint beat says little of its place in the bar, so it is drawn to one in four.
             let share =
                 (probability.downbeat.min(beat) + 0.25 * DOWNBEAT_DOUBT) / (beat + DOWNBEAT_DOUBT);
-            let odds = (3.0 * share / (1.0 - share)).powf(DOWNBEAT_SHARPNESS);
+            let usual = self.usual_share(beat, share);
+            let odds = (share / (1.0 - share) * (1.0 - usual) / usual).powf(DOWNBEAT_SHARPNESS);
             let other = any_beat / (0.75 + 0.25 * odds);
             (other * odds, other)
         } else {

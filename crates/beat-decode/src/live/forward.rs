@@ -24,6 +24,10 @@ const WORTH: f32 = 0.3;
 const REFRACTORY: f32 = 0.4;
 /// Whatever is expected, there is no beat where the activation stays below this.
 const AUDIBLE: f32 = 0.02;
+/// The first beat after a rest needs this confidence, and this probability for its tempo, so that
+/// neither noise nor one sound alone starts a pulse.
+const FIRST_CONFIDENCE: f32 = 0.25;
+const FIRST_TEMPO: f32 = 0.2;
 /// Seconds for which a tapped beat is kept up without any evidence for it.
 const TAP_TRUST: f64 = 8.0;
 
@@ -280,8 +284,13 @@ impl State {
         for age in past.clone() {
             (self.filter).add_tempo_chances(&self.model, age, &mut self.tempo_chances);
         }
-        let interval = self.likeliest_interval();
-        if since < f64::from(REFRACTORY) * interval {
+        let (interval, tempo_chance) = self.likeliest_interval();
+        // The filter alone is too sure of itself; on real music this product is near the truth.
+        let confidence = mass.min(1.0) * peak.sqrt();
+        // With a long lag, the beats that follow have already spoken for a first one.
+        let first = since > 4.5 * interval && self.lag < self.model.longest as f64;
+        let doubtful = first && (confidence < FIRST_CONFIDENCE || tempo_chance < FIRST_TEMPO);
+        if doubtful || since < f64::from(REFRACTORY) * interval {
             return None;
         }
         let chance = |slot: usize| -> f32 {
@@ -289,8 +298,6 @@ impl State {
             past.clone().map(at).sum()
         };
         let slot = (0..self.model.slots.len()).max_by(|&a, &b| chance(a).total_cmp(&chance(b)))?;
-        // The filter alone is too sure of itself; on real music this product is near the truth.
-        let confidence = mass.min(1.0) * peak.sqrt();
         let beat = self.beat(frame, self.model.slots[slot], confidence);
         self.last_beat = frame;
         // A long lag gives out beats from before a tap, which must not undo it.
@@ -307,8 +314,8 @@ impl State {
             .with_confidence(confidence)
     }
 
-    /// The mean interval, in frames, of the heaviest run of neighbouring tempi.
-    fn likeliest_interval(&self) -> f64 {
+    /// The mean interval, in frames, of the heaviest run of neighbouring tempi, and its share.
+    fn likeliest_interval(&self) -> (f64, f32) {
         let span = self.tempo_chances.len().min(7);
         let runs = (self.tempo_chances.windows(span)).zip(self.model.tempi.windows(span));
         let (mut most, mut interval) = (0.0, self.model.tempi[0].interval);
@@ -322,7 +329,10 @@ impl State {
                 (most, interval) = (mass, weighted.sum::<f32>() / mass);
             }
         }
-        interval.into()
+        (
+            interval.into(),
+            most / self.tempo_chances.iter().sum::<f32>(),
+        )
     }
 
     fn pulse(&self) -> Option<Pulse> {

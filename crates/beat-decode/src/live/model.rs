@@ -23,7 +23,7 @@ const JITTER_SHARE: f32 = 0.01;
 const PREFERRED_BPM: f32 = 125.0;
 const PREFERENCE: f32 = 0.5;
 /// The chance at each beat that the count of the bar starts anywhere.
-const BAR_JUMP: f32 = 0.015;
+const BAR_JUMP: f32 = 0.004;
 /// The weight of each beat of a bar whose length is odd.
 const ODD_METRE: f32 = 0.98;
 /// The chance at each beat that the music has stopped, and the rate per second at which any starts.

@@ -293,12 +293,18 @@ fn beats_stop_in_silence_and_follow_the_next_song() {
 
 #[test]
 fn steady_activations_hold_no_beats() {
-    for level in [0.0, 0.01, 0.1] {
+    for level in [0.0, 0.01, 0.1, 0.35] {
         for mut decoder in decoders() {
             assert_eq!(decode(&mut decoder, &[level.into(); 1000], &spec(FPS)), []);
             assert_eq!(decoder.pulse(), None);
         }
     }
+}
+
+#[test]
+fn one_sound_alone_is_no_beat() {
+    let frames = activations(&[3.0], 4, FPS, 6.0);
+    assert_eq!(decode(&mut Forward::default(), &frames, &spec(FPS)), []);
 }
 
 #[test]

@@ -20,6 +20,7 @@
 //! ```
 
 mod cues;
+mod gate;
 mod midi_clock;
 mod tracker;
 
