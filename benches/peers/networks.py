@@ -152,8 +152,9 @@ def quickest_layout(twin: Twin, batch: int, frames: int, repeats: int) -> float:
 
 
 def run(bench: Bench) -> None:
-    load = bench.command.with_name("network-load")
-    subprocess.run(["cargo", "build", "-q", "--release", "--bin", load.name], cwd=ROOT, check=True)
+    load = ROOT / "target" / "release" / "network-load"
+    build = "cargo build -q --release --bins -p beat-cli -p beat-benches"
+    subprocess.run(build.split(), cwd=ROOT, check=True)
 
     def ours(model: Path, job: str, frames: int, repeats: int) -> float:
         """The whole process, start and loading included."""
@@ -187,9 +188,8 @@ def run(bench: Bench) -> None:
             ("default model, our Muon step", ours(default, "muon", 640, 10), step),
         ]
     matrix = torch.rand(768, 768)
-    print(
-        f"\nPyTorch's product of large matrices: {2e-9 * 768**3 / best(lambda: (matrix @ matrix).shape, 8):.0f} GFLOP/s."
-    )
+    peak = 2e-9 * 768**3 / best(lambda: (matrix @ matrix).shape, 8)
+    print(f"\nPyTorch's product of large matrices: {peak:.0f} GFLOP/s.")
     rows = [
         [job, f"{1e3 * mine:.1f}", f"{1e3 * theirs:.1f}", f"{theirs / mine:.1f}"]
         for job, mine, theirs in cases

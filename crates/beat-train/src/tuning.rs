@@ -44,7 +44,7 @@ impl Settings {
         Self {
             steps,
             batch: 4,
-            learning_rate: 0.002,
+            learning_rate: 0.003,
             warmup: 10,
             weight_decay: 0.0,
             average: 20,

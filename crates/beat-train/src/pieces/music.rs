@@ -158,6 +158,25 @@ impl Dataset for Excerpts<'_> {
             centre.saturating_sub(half).max(rng.usize(..=slack)),
             (centre + half).min(version.frames() - rng.usize(..=slack)),
         );
-        Ok(version.example(labels, first..end))
+        let mut example = version.example(labels, first..end);
+        mask(&mut example.features, version.spec, rng);
+        Ok(example)
+    }
+}
+
+/// Hides a band of the features and a few moments, so that a few pieces cannot be learnt by heart.
+fn mask(features: &mut [f32], FeatureSpec { width, fps, .. }: FeatureSpec, rng: &mut Rng) {
+    let mut run = |within: usize, longest: usize| {
+        let len = rng.usize(..=longest.min(within));
+        let start = rng.usize(..=within - len);
+        start..start + len
+    };
+    let (band, frames) = (run(width, width / 3), features.len() / width);
+    for frame in features.chunks_exact_mut(width) {
+        frame[band.clone()].fill(0.0);
+    }
+    for _ in 0..3 {
+        let moment = run(frames, (0.5 * fps) as usize);
+        features[moment.start * width..moment.end * width].fill(0.0);
     }
 }
