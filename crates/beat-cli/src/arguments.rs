@@ -128,11 +128,16 @@ pub struct TrackerArgs {
 
 impl TrackerArgs {
     pub fn options(&self) -> anyhow::Result<Options> {
-        Ok(Options {
+        let options = Options {
             preset: self.tracker.unwrap_or_default(),
             decoder: self.decoder,
             hints: self.hints.hints()?,
             ..self.source.options()?
-        })
+        };
+        // Parts that cannot work together fail here, and not once for every file of a batch.
+        if self.tracker.is_some() || self.decoder.is_some() {
+            options.tracker(44_100)?;
+        }
+        Ok(options)
     }
 }

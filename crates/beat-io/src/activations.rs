@@ -1,14 +1,19 @@
 //! Activations as `.npy` or text.
 
-use std::{io::Write, path::Path};
+use std::{
+    collections::HashSet,
+    fs::File,
+    io::{Read, Write},
+    path::{Path, PathBuf},
+};
 
 use beat_core::Activation;
 use ndarray_npy::WriteNpyExt;
 
 use crate::{
-    Result,
+    FileKind, Result,
     error::{naming, refuse},
-    npy,
+    find_files, npy,
     table::Table,
     text,
 };
@@ -42,6 +47,48 @@ impl Activations {
         } else {
             Self::from_table(&Table::parse(&text::decode(bytes)?)?)
         }
+    }
+
+    /// The activation files in a folder and below it, as [`find_files`] lists them.
+    ///
+    /// Text is passed over if it lists beat times. Among `.npy` files, so is text that shares the
+    /// stem of one, or that holds no activations.
+    pub fn find(folder: impl AsRef<Path>) -> Vec<Result<PathBuf>> {
+        let kind = FileKind::Extensions(&["npy", "txt", "csv", "tsv", "act", "activations"]);
+        let mut found: Vec<_> = find_files(folder, kind).collect();
+        let is_npy = |path: &Path| {
+            path.extension()
+                .is_some_and(|extension| extension.eq_ignore_ascii_case("npy"))
+        };
+        let stems: HashSet<PathBuf> = found
+            .iter()
+            .flatten()
+            .filter(|path| is_npy(path))
+            .map(|path| path.with_extension(""))
+            .collect();
+        let is_wanted = |path: &Path| {
+            is_npy(path)
+                || !stems.contains(&path.with_extension(""))
+                    && Self::parse_start(path)
+                        .map_or(stems.is_empty(), |start| !start.lists_times())
+        };
+        found.retain(|entry| entry.as_ref().map_or(true, |path| is_wanted(path)));
+        found
+    }
+
+    fn parse_start(path: &Path) -> Result<Self> {
+        let mut bytes = Vec::new();
+        File::open(path)?.take(1 << 12).read_to_end(&mut bytes)?;
+        let text = text::decode(&bytes)?;
+        let whole_lines = text
+            .rsplit_once(['\n', '\r'])
+            .map_or("", |(lines, _)| lines);
+        Self::from_table(&Table::parse(whole_lines)?)
+    }
+
+    fn lists_times(&self) -> bool {
+        self.frames.is_sorted_by(|one, next| one.beat < next.beat)
+            && self.frames.last().is_some_and(|last| last.beat > 1.0)
     }
 
     fn from_npy(bytes: &[u8]) -> Result<Self> {
@@ -157,6 +204,26 @@ mod tests {
                 prop_assert_eq!(&Activations::parse(&bytes).unwrap(), &activations);
             }
         }
+    }
+
+    #[test]
+    fn labels_and_notes_in_a_folder_are_passed_over() {
+        let folder = tempfile::tempdir().unwrap();
+        let files = [
+            ("a.npy", ""),
+            ("b.txt", "0.1\n0.9\n0.2\n"),
+            ("a.txt", "0.5\n"),
+            ("b.beats.txt", "0.5 1\n1.5 2\n"),
+            ("README.txt", "Notes\n"),
+        ];
+        for (name, content) in files {
+            std::fs::write(folder.path().join(name), content).unwrap();
+        }
+        let found: Vec<_> = Activations::find(&folder).into_iter().flatten().collect();
+        assert_eq!(
+            found,
+            ["a.npy", "b.txt"].map(|name| folder.path().join(name))
+        );
     }
 
     #[test]

@@ -4,6 +4,7 @@ use std::{
     collections::BTreeMap,
     fmt::Display,
     num::NonZeroUsize,
+    panic::{AssertUnwindSafe, catch_unwind},
     path::Path,
     process::ExitCode,
     sync::{
@@ -12,7 +13,7 @@ use std::{
     },
 };
 
-use anyhow::Result;
+use anyhow::{Result, anyhow};
 use indicatif::{ProgressBar, ProgressStyle};
 
 use super::{InputArgs, inputs::Inputs};
@@ -114,7 +115,14 @@ impl InputArgs {
                 let Some(input) = inputs.found.get(index) else {
                     return;
                 };
-                let result = work(index, &input.path, &context).map_err(|error| {
+                let attempt = catch_unwind(AssertUnwindSafe(|| work(index, &input.path, &context)));
+                let attempt = attempt.unwrap_or_else(|_| {
+                    work = worker(&context);
+                    Err(anyhow!(
+                        "made this program fail; please report it, with the file"
+                    ))
+                });
+                let result = attempt.map_err(|error| {
                     let (message, name) =
                         (format!("{error:#}"), format!("{}: ", input.path.display()));
                     context.warn(&input.path, message.strip_prefix(&name).unwrap_or(&message));

@@ -6,16 +6,14 @@ use std::{
 };
 
 use anyhow::Result;
-use beat_io::{Activations, FileKind};
+use beat_io::Activations;
 use beat_track::{Scale, Spec, presets::DecoderPreset};
 
 use super::beats_for;
 use crate::{
     arguments::{HintArgs, frame_rate, preset_parser},
-    batch::{BatchArgs, FormatArgs, Found, files_of},
+    batch::{BatchArgs, FormatArgs, Found},
 };
-
-const EXTENSIONS: &[&str] = &["npy", "txt", "csv", "tsv", "act", "activations"];
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
 enum Values {
@@ -80,7 +78,7 @@ impl Decode {
         spec.check()?;
         let (is_logit, given) = (self.scale == Values::Logit, self.beats.as_deref());
         self.batch.run_beats(
-            &files_of(FileKind::Extensions(EXTENSIONS)),
+            &|folder| Activations::find(folder),
             &self.format,
             |context| {
                 let (mut decoder, context) = (self.decoder.build(), context.clone());

@@ -19,7 +19,7 @@ pub(super) fn parse(text: &str) -> Result<Vec<Beat>> {
             _ => continue,
         };
         let number = |name| attribute(&element, name).parse().unwrap_or(f64::NAN);
-        match &element.name().into_inner()[..] {
+        match element.name().into_inner() {
             "model" => rate = Some(number("sampleRate")),
             "dataset" => layers += 1,
             "point" => entries.push((
