@@ -18,13 +18,11 @@ const TINY: f32 = 1e-18;
 struct Block {
     expected: [[f32; LANES]; 2],
     phase: [[f32; LANES]; 2],
-    magnitudes: [f32; LANES],
 }
 
 /// Expects each bin to keep its magnitude and the rate at which its phase turns.
 ///
-/// Phases are unit vectors, so there is no trigonometry. Falling bins count as 0: a sound that
-/// leaves the window surprises as much as one that enters, which would make beats late.
+/// Phases are unit vectors, so there is no trigonometry.
 #[derive(Debug)]
 pub(super) struct Prediction {
     blocks: Vec<Block>,
@@ -78,10 +76,7 @@ impl Block {
         let im = f32x16::from_fn(simd, |lane| bins[lane].im);
         let off_re = re - f32x16::from_slice(simd, &self.expected[0]);
         let off_im = im - f32x16::from_slice(simd, &self.expected[1]);
-        let magnitudes = f32x16::from_slice(simd, magnitudes);
-        let rising = magnitudes.simd_ge(f32x16::from_slice(simd, &self.magnitudes));
-        magnitudes.store_slice(&mut self.magnitudes);
-        let inverse = (magnitudes + TINY).recip();
+        let inverse = (f32x16::from_slice(simd, magnitudes) + TINY).recip();
         let (cos, sin) = (re * inverse, im * inverse);
         let (old_cos, old_sin) = (
             f32x16::from_slice(simd, &self.phase[0]),
@@ -92,26 +87,42 @@ impl Block {
         (re * turn_sin + im * turn_cos).store_slice(&mut self.expected[1]);
         cos.store_slice(&mut self.phase[0]);
         sin.store_slice(&mut self.phase[1]);
-        rising.select(
-            (off_re * off_re + off_im * off_im).sqrt(),
-            f32x16::splat(simd, 0.0),
-        )
+        (off_re * off_re + off_im * off_im).sqrt()
     }
 }
 
+/// Sums the distances of the rising bins. A sound that leaves the window surprises as much as one
+/// that enters, and would make beats late.
 #[derive(Debug)]
-pub(super) struct ComplexDifference;
+pub(super) struct ComplexDifference {
+    earlier: Vec<f32>,
+}
+
+impl ComplexDifference {
+    pub fn new(bins: usize) -> Self {
+        Self {
+            earlier: vec![0.0; bins],
+        }
+    }
+}
 
 impl Detector for ComplexDifference {
     fn push(&mut self, spectrum: &Spectrum, out: &mut VecDeque<f32>) {
+        // The earlier magnitudes are spent, so their room holds the mask.
+        for (earlier, now) in self.earlier.iter_mut().zip(&spectrum.magnitudes) {
+            *earlier = if *now >= *earlier { 1.0 } else { 0.0 };
+        }
         out.push_back(sum_pairs(
             spectrum.surprises(),
-            spectrum.surprises(),
-            |distance, _| distance,
+            &self.earlier,
+            |distance, rising| distance * rising,
         ));
+        self.earlier.copy_from_slice(&spectrum.magnitudes);
     }
 
-    fn reset(&mut self) {}
+    fn reset(&mut self) {
+        self.earlier.fill(0.0);
+    }
 }
 
 #[cfg(test)]
@@ -139,8 +150,7 @@ mod tests {
         for (bin, distance) in prediction.distances().iter().enumerate() {
             let [first, second, third] = [0, 1, 2].map(|frame| frames[frame][bin]);
             let expected = Complex32::from_polar(second.norm(), 2.0 * second.arg() - first.arg());
-            let rising = f32::from(third.norm() >= second.norm());
-            assert!((rising * (third - expected).norm() - distance).abs() < 1e-5);
+            assert!(((third - expected).norm() - distance).abs() < 1e-5);
         }
     }
 }

@@ -94,7 +94,7 @@ impl OnsetFunction {
                 &[1.0, 0.82, 0.64, 0.46, 0.28],
                 0.03,
             )),
-            Self::ComplexDifference => Box::new(ComplexDifference),
+            Self::ComplexDifference => Box::new(ComplexDifference::new(bins)),
             Self::EnergyFlux => Box::new(EnergyFlux::default()),
             Self::BeatEmphasis => Box::new(BeatEmphasis::new(layout)?),
         })

@@ -91,7 +91,7 @@ impl Spectrum {
         }
     }
 
-    /// Each rising bin's distance from its predicted value; empty unless built with phase.
+    /// Each bin's distance from its predicted value; empty unless built with phase.
     pub fn surprises(&self) -> &[f32] {
         self.prediction.as_ref().map_or(&[], Prediction::distances)
     }
