@@ -55,7 +55,8 @@ def madmom(setting: str, file: Path) -> Any:
     beat, downbeat = np.load(file).T.copy()
     if setting != "madmom-beats":
         beat = np.stack([np.maximum(beat - downbeat, 1e-6), downbeat], axis=1)
-    return madmom_processor(setting)(beat).tolist()
+    with np.errstate(divide="ignore"):
+        return madmom_processor(setting)(beat).tolist()
 
 
 def metricon(setting: str, file: Path) -> Any:
@@ -104,8 +105,10 @@ def accuracy(files: Sequence[Path], scores: dict[str, Times]) -> None:
     lines = []
     for decoder, both in scores.items():
         for measure, values in zip(("beat F", "downbeat F"), both.T, strict=True):
-            means = [float(values[names == name].mean()) for name in np.unique(names)]
-            lines.append([decoder, measure, *means, float(np.nanmean(means))])
+            labelled = [values[(names == name) & ~np.isnan(values)] for name in np.unique(names)]
+            means = [float(scored.mean()) if len(scored) else np.nan for scored in labelled]
+            if np.nanmean(means) > 0:
+                lines.append([decoder, measure, *means, f"{np.nanmean(means):.4f}"])
     table(["decoder", "measure", *np.unique(names), "mean"], lines)
 
 
