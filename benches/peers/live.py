@@ -81,15 +81,22 @@ def seconds_to_lock(truth: Times, found: Times) -> float:
     return np.inf
 
 
-def relocks(bench: Bench, clips: Sequence[Path], new_song: bool) -> Iterator[float]:
-    """After 12 s of a clip, cuts to 3 s into the next one, or plays on 15% faster or slower."""
+def relocks(bench: Bench, clips: Sequence[Path], new_song: bool) -> Iterator[list[float]]:
+    """Seconds to lock at the labelled tempo, and at that, half or double.
+
+    After 12 s of a clip, it cuts to 3 s into another, or plays on 15% faster or slower.
+    """
     for index, clip in enumerate(clips):
         second, start = (clips[index - 1], 3) if new_song else (clip, 12)
         speed = 1.0 if new_song else [1.15, 0.85][index % 2]
         rest = audio(second, RATE / speed)[round(start * RATE / speed) :]
         found = live(bench, np.concatenate([audio(clip, RATE)[: 12 * RATE], rest]))[:, 0]
         truth = (labels(second)[:, 0] - start) / speed
-        yield seconds_to_lock(truth[truth >= 0], found - 12)
+        truth = truth[truth >= 0]
+        double = np.sort(np.concatenate([truth, (truth[1:] + truth[:-1]) / 2]))
+        levels = [truth, double, truth[::2], truth[1::2]]
+        seconds = [seconds_to_lock(level, found - 12) for level in levels]
+        yield [seconds[0], min(seconds)]
 
 
 def run(bench: Bench) -> None:
@@ -118,5 +125,7 @@ def run(bench: Bench) -> None:
     rows = []
     for change, new_song in (("another song", True), ("tempo ±15%", False)):
         times = np.array(list(relocks(bench, clips, new_song)))
-        rows.append([change, f"{np.median(times):.1f}", f"{np.mean(times <= 4):.0%}"])
-    table(["change", "median seconds to lock", "locked within 4 s"], rows)
+        for level, seconds in zip(["labelled", "any"], times.T, strict=True):
+            shares = [f"{np.mean(locked):.0%}" for locked in (seconds <= 4, np.isfinite(seconds))]
+            rows.append([change, level, f"{np.median(seconds):.1f} s", *shares])
+    table(["change", "metrical level", "median time to lock", "within 4 s", "ever"], rows)

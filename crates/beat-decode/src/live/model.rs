@@ -27,8 +27,8 @@ const BAR_JUMP: f32 = 0.004;
 /// The weight of each beat of a bar whose length is odd.
 const ODD_METRE: f32 = 0.98;
 /// The chance at each beat that the music has stopped, and the rate per second at which any starts.
-const STOP: f32 = 0.002;
-const START_RATE: f32 = 1.0;
+const STOP: f32 = 0.006;
+const START_RATE: f32 = 2.5;
 
 /// A place in a bar. Both numbers are 0 where bars are not tracked.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
