@@ -16,7 +16,7 @@ const RAYLEIGH_MODE: f64 = 0.5;
 /// The spread of the period from one estimate to the next, in seconds.
 const DRIFT: f64 = 0.025;
 /// The most that a change of period costs, in nats, so that a new piece can start at any tempo.
-const JUMP: f32 = 12.0;
+const JUMP: f32 = 2.5;
 /// The likelihood of a period without support, as a share of the best one's.
 const FLOOR: f32 = 1e-4;
 
