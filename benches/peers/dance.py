@@ -61,7 +61,9 @@ def aligned_video(bench: Bench, scratch: Path) -> None:
     raw = ["-f", "rawvideo", "-pix_fmt", "gray"]
     encode = [*ffmpeg, *raw, "-s", "16x16", "-r", "60", "-i", "-", "video.mp4"]
     subprocess.run(encode, input=pictures.tobytes(), cwd=scratch, check=True)
-    subprocess.run([*ffmpeg, "-f", "lavfi", "-i", "sine=d=14", "music.wav"], cwd=scratch, check=True)
+    subprocess.run(
+        [*ffmpeg, "-f", "lavfi", "-i", "sine=d=14", "music.wav"], cwd=scratch, check=True
+    )
 
     music = 0.25 + np.arange(20) * 1.04 * np.median(np.diff(dance))
     np.savetxt(scratch / "music.beats", music, fmt="%.4f")

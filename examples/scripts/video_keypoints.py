@@ -1,8 +1,8 @@
 """Writes MediaPipe's pose landmarks for a video, as a CSV file that `beat dance` reads.
 
-    pip install mediapipe==0.10.21
-    python video_keypoints.py dance.mp4 dance.csv
-    beat dance dance.csv
+pip install mediapipe==0.10.21
+python video_keypoints.py dance.mp4 dance.csv
+beat dance dance.csv
 """
 
 import argparse

@@ -123,7 +123,12 @@ fn write_text(out: &mut impl Write, alignment: &Alignment, ffmpeg: &str) -> std:
         alignment.tempo_ratio, alignment.steps_per_beat
     )?;
     writeln!(out, "drift        {:+.3} s a minute", alignment.drift)?;
-    writeln!(out, "confidence   {:.2}", alignment.confidence)?;
+    let doubt = if alignment.confidence < 0.5 {
+        " (the dance has no clear beat, so check this by eye)"
+    } else {
+        ""
+    };
+    writeln!(out, "confidence   {:.2}{doubt}", alignment.confidence)?;
     writeln!(out, "time map     video\tmusic")?;
     for (video, music) in &alignment.time_map {
         writeln!(out, "             {video:.3}\t{music:.3}")?;

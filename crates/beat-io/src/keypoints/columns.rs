@@ -150,7 +150,7 @@ pub(super) fn parse(table: &Table) -> Result<Keypoints> {
         .map(|header| (header, joint_columns(header)));
     let Some((header, joints)) = named.into_iter().find(|(_, joints)| !joints.is_empty()) else {
         return refuse(
-            "names no columns of x and y; head them like frame,landmark,x,y,visibility or frame,L0_x,L0_y,...",
+            "is not plain JSON or BVH, and names no columns of x and y; head a table like frame,landmark,x,y,visibility or frame,L0_x,L0_y,...",
         );
     };
     let clock = Clock::new(table, header)?;

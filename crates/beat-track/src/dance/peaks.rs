@@ -5,7 +5,7 @@ use beat_core::{Activation, Beat, Decoder, Hints, Lookahead, Pulse, Result, Spec
 /// Of two pulses closer than these seconds, which the fastest tempo is not, the higher counts.
 const CLOSEST: f64 = 0.22;
 /// Lower peaks are what is left of a path that fades out.
-const LOWEST: f32 = 0.12;
+const LOWEST: f32 = 0.07;
 
 #[derive(Debug, Default)]
 pub(super) struct Peaks {

@@ -20,7 +20,7 @@ pub const DANCING: Range<usize> = 2 * CLASSES..LOGITS;
 pub const LOGITS: usize = 2 * CLASSES + 1;
 
 /// The share of [`LABELLED`] in the belief.
-const LABELLED_SHARE: f32 = 0.3;
+const LABELLED_SHARE: f32 = 0.5;
 
 /// The readout that marks a phase model.
 pub fn readout() -> Readout {

@@ -31,6 +31,8 @@ const FLOOR: f32 = 0.01;
 const PULSE_WIDTH: f64 = 0.018;
 /// Seconds around a moment in which there must be some sign of a beat.
 const NEARBY: f64 = 1.0;
+/// Fewer seconds cannot tell a dance from a twitch.
+const SHORTEST: f64 = 1.5;
 /// Log-probability above chance that only a real beat reaches.
 const CLEAR_EVIDENCE: f32 = 2.0;
 /// Mean log-probability above chance under which there is no beat.
@@ -329,7 +331,8 @@ impl Pulses {
                 surplus += block.dancing - 0.5 * block.frames as f32;
             }
         }
-        (surplus > 0.0).then_some(frames)
+        let enough = self.frames as f64 >= SHORTEST * self.fps;
+        (enough && surplus > 0.0).then_some(frames)
     }
 
     /// The best phase, in beats, and its score.
@@ -348,7 +351,8 @@ impl Pulses {
 
 /// The chance that a beat is right, from its path's mean log-probability above chance.
 fn confidence(evidence: f32) -> f32 {
-    1.0 - (-evidence / 1.0).exp()
+    // Even the clearest dancers are off the labelled beat about one time in seven.
+    0.85 * (1.0 - (-evidence).exp())
 }
 
 /// The tempi that fit the hints at some metrical level, in Hz. The decoder picks the level.

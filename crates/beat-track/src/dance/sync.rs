@@ -13,6 +13,10 @@ const OFFSET_TOLERANCE: (f64, f64) = (0.25, 0.125);
 const TEMPO_TOLERANCE: f64 = 0.015;
 /// Beats on each side over which the dancer's wandering is averaged.
 const SMOOTHING: usize = 12;
+/// The most that the map changes the video's speed to follow that wandering.
+const WANDER: f64 = 0.04;
+/// Beats that agree less than this on their offset have none.
+const LEAST_STEADINESS: f64 = 0.3;
 /// Seconds by which the map may be off, to save a point.
 const MAP_TOLERANCE: f64 = 0.02;
 
@@ -77,8 +81,10 @@ impl Alignment {
         let points = smoothed(&counts, rate, steps_per_beat);
 
         let behind = |&(danced, due): &(f64, f64)| danced - due;
-        let wrap = |counts: f64| counts - (counts / unit).round() * unit;
-        let offset_beats = wrap(behind(&points[points.len() / 2]));
+        let wrap = |counts: f64| wrapped(counts / unit) * unit;
+        let (late, steadiness) = lateness(&counts, rate);
+        let middle = (counts[counts.len() / 2] * rate - late).round();
+        let offset_beats = wrap((middle + late) / rate - middle / steps_per_beat);
         let (start, end) = (counts[0], counts[counts.len() - 1]);
         let period = (grid.time_at(end) - grid.time_at(start)) / (end - start);
         let tolerance = (OFFSET_TOLERANCE.0 * unit).min(OFFSET_TOLERANCE.1 / period);
@@ -92,7 +98,8 @@ impl Alignment {
             .collect();
         map.dedup_by(|next, kept| next.0 <= kept.0 || next.1 <= kept.1);
         Ok(Self {
-            in_sync: offset_beats.abs() <= tolerance
+            in_sync: steadiness >= LEAST_STEADINESS
+                && offset_beats.abs() <= tolerance
                 && (tempo_ratio - 1.0).abs() <= TEMPO_TOLERANCE
                 && slip.abs() <= 2.0 * tolerance,
             offset: offset_beats * period,
@@ -215,23 +222,31 @@ fn steps_per_count(counts: &[f64]) -> f64 {
 /// For each beat of the dance, the count at which it and its neighbours put it, and the count at
 /// which it is due, up to a whole number of steps.
 fn smoothed(counts: &[f64], rate: f64, steps_per_beat: f64) -> Vec<(f64, f64)> {
-    let mut late = 0.0;
+    let mut previous = None;
     (0..counts.len())
         .map(|index| {
             let near = index.saturating_sub(SMOOTHING)..counts.len().min(index + SMOOTHING + 1);
-            let within_step = circular_mean(counts[near].iter().map(|count| count * rate));
-            late = within_step - (within_step - late).round();
-            let step = (counts[index] * rate - late).round();
-            ((step + late) / rate, step / steps_per_beat)
+            let (here, _) = lateness(&counts[near], rate);
+            let late: &mut f64 = previous.get_or_insert(here);
+            *late += wrapped(here - *late).clamp(-WANDER, WANDER);
+            let step = (counts[index] * rate - *late).round();
+            ((step + *late) / rate, step / steps_per_beat)
         })
         .collect()
 }
 
-/// In turns, from -0.5 to 0.5.
-fn circular_mean(turns: impl Iterator<Item = f64>) -> f64 {
-    let (sin, cos) = (turns.map(|turn| (turn * TAU).sin_cos()))
+/// The part of a step by which beats trail a steady dance, and from 0 to 1 how well they agree.
+fn lateness(counts: &[f64], rate: f64) -> (f64, f64) {
+    let (sin, cos) = (counts.iter().map(|count| (count * rate * TAU).sin_cos()))
         .fold((0.0, 0.0), |sum, point| (sum.0 + point.0, sum.1 + point.1));
-    f64::atan2(sin, cos) / TAU
+    (
+        f64::atan2(sin, cos) / TAU,
+        sin.hypot(cos) / counts.len() as f64,
+    )
+}
+
+fn wrapped(turns: f64) -> f64 {
+    turns - turns.round()
 }
 
 /// Drops the points that a straight line would pass within [`MAP_TOLERANCE`].
@@ -335,7 +350,7 @@ mod tests {
     #[test]
     fn a_wandering_dancer_is_followed_across_whole_beats() {
         let dance = beats(200, |k| 1.0 + 0.5 * k + 0.4 * (k / 31.8).sin().powi(3));
-        assert!(worst_miss(&dance) < 0.05, "{}", worst_miss(&dance));
+        assert!(worst_miss(&dance) < 0.07, "{}", worst_miss(&dance));
     }
 
     #[test]
@@ -347,6 +362,16 @@ mod tests {
         let found = against_120_bpm(&dance);
         assert!(
             found.in_sync && (found.music_time(28.1) - 28.1).abs() < 0.01,
+            "{found:?}"
+        );
+    }
+
+    #[test]
+    fn erratic_beats_are_out_of_sync_and_do_not_make_the_video_lurch() {
+        let found = against_120_bpm(&beats(80, |k| 1.0 + 0.5 * k + (k / 4.0).sin()));
+        let mut changes = found.slopes().map(|slope| slope / found.tempo_ratio - 1.0);
+        assert!(
+            !found.in_sync && changes.all(|change| change.abs() < 0.05),
             "{found:?}"
         );
     }

@@ -1,15 +1,13 @@
 //! Training on dance.
 //!
-//! A [`Take`] is one recorded dance, and a [`Folder`] reads them from keypoint files. [`Dances`]
-//! varies them without end, for any dance model. [`recipe`] is how the bundled models are made, and
-//! [`paper`] the system that they are compared with.
+//! A [`Take`] is one recorded dance, and [`Dances`] varies takes without end, for any dance model.
+//! [`recipe`] is how the bundled models are made, and [`paper`] the system they are compared with.
 
 mod camera;
 mod chance;
 mod dataset;
 mod faults;
 mod figures;
-mod folder;
 pub mod paper;
 pub mod recipe;
 mod take;
@@ -17,5 +15,4 @@ mod take;
 mod tests;
 
 pub use dataset::Dances;
-pub use folder::Folder;
 pub use take::Take;

@@ -2,7 +2,8 @@
 //! Alone" (ISMIR 2020).
 //!
 //! The paper leaves open the kernel size and dropout (Bai's defaults here), the width of the
-//! targets (a frame on each side) and the decoder's settings (madmom's).
+//! targets (a frame on each side) and the decoder's settings (madmom's, from 70 to 145 BPM:
+//! the weighted loss keeps activations high, and a wider range then doubles nearly every tempo).
 
 use std::collections::BTreeMap;
 
@@ -56,7 +57,7 @@ impl System {
                 beat: vec![0.0, 1.0],
                 downbeat: Vec::new(),
             },
-            suggests: Hints::default(),
+            suggests: tempo_range(),
             licence: "NOASSERTION".into(),
             origin: "random weights".into(),
         };
@@ -81,6 +82,15 @@ impl System {
             patience: 30,
             ..Settings::default()
         }
+    }
+}
+
+/// The database's tempi, with a margin.
+fn tempo_range() -> Hints {
+    Hints {
+        min_bpm: Some(70.0),
+        max_bpm: Some(145.0),
+        ..Hints::default()
     }
 }
 
@@ -137,9 +147,7 @@ impl<'a> Sequences<'a> {
         let mut decoder = BarPointer::madmom_beats();
         let score = |take: &&Take| {
             let activations = model.activations(&example(take, 0.0)?.features);
-            let found = decoder
-                .decode(&activations, &spec, &Hints::default())?
-                .times();
+            let found = decoder.decode(&activations, &spec, &tempo_range())?.times();
             let end = spec.time_of(activations.len() as f64);
             let truth: Vec<f64> = take
                 .beats()

@@ -1,5 +1,4 @@
 use std::f64::consts::TAU;
-use std::fs;
 
 use beat_pose::{Keypoint, Pose};
 use beat_track::dance::{default_model, phase::CLASSES};
@@ -85,35 +84,4 @@ fn the_papers_splits_share_out_every_group() {
             (0..3).all(|group| part.iter().filter(|&&item| groups[item] == group).count() == count)
         );
     }
-}
-
-#[test]
-fn a_folder_pairs_keypoints_with_annotations_of_any_extension() {
-    let folder = tempfile::tempdir().unwrap();
-    let frame = |pose: &Pose| serde_json::json!({"keypoints": pose.joints.map(|p| [p.x, p.y])});
-    let keypoints = bounce(0.0)
-        .iter()
-        .map(frame)
-        .collect::<serde_json::Value>()
-        .to_string();
-    let labels: Vec<String> = beats().iter().map(|beat| format!("{beat:.2}\n")).collect();
-    for (name, text) in [
-        ("a.json", &keypoints),
-        ("a.txt", &labels.concat()),
-        ("b.json", &keypoints),
-    ] {
-        fs::write(folder.path().join(name), text).unwrap();
-    }
-    let found = Folder::read(folder.path(), Some(30.0)).unwrap();
-    assert_eq!(
-        (found.takes.len(), found.takes[0].1.beats()),
-        (1, &beats()[..])
-    );
-    assert_eq!(found.unlabelled, [folder.path().join("b.json")]);
-    assert!(
-        Folder::read(folder.path(), None)
-            .unwrap_err()
-            .to_string()
-            .contains("--fps")
-    );
 }
