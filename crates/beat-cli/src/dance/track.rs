@@ -4,7 +4,10 @@ use std::{path::Path, process::ExitCode};
 
 use anyhow::Result;
 use beat_io::keypoints::find_keypoints;
-use beat_track::{dance::DanceOptions, presets::DecoderPreset};
+use beat_track::{
+    dance::{DanceOptions, DanceTracker},
+    presets::DecoderPreset,
+};
 
 use super::KeypointArgs;
 use crate::{
@@ -50,10 +53,16 @@ impl Dance {
             find_keypoints(folder).collect()
         });
         self.batch.run_beats(&walk, &self.format, |_| {
+            // Building a tracker takes as long as running it on a short clip.
+            let mut kept: Option<(f64, DanceTracker)> = None;
             move |input: &Path| {
                 let clip = keypoints.read(input, options)?;
+                let (_, tracker) = match &mut kept {
+                    Some(same) if same.0 == clip.fps => same,
+                    other => other.insert((clip.fps, options.tracker(clip.fps)?)),
+                };
                 Ok(Found {
-                    track: clip.track(options)?,
+                    track: tracker.track(&clip.poses)?,
                     seconds: clip.seconds(),
                     ..Found::default()
                 })

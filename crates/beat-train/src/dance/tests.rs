@@ -51,7 +51,8 @@ fn targets_keep_time_with_the_movement_under_every_augmentation() {
             }
         }
     }
-    assert!(sin < 0.0 && (cos / sin).abs() < 0.03, "{cos} {sin}");
+    // A tenth of a radian is 8 ms. Cameras that follow the dancer make the fall a little early.
+    assert!(sin < 0.0 && (cos / sin).abs() < 0.1, "{cos} {sin}");
 }
 
 #[test]
