@@ -77,10 +77,8 @@ fn holds_keypoints(path: &Path) -> bool {
         let header = String::from_utf8_lossy(&start[..start.len().min(256)]);
         let shape = header.split(['(', ')']).nth(1).unwrap_or_default();
         // Activations and lists of times have at most two columns.
-        return match shape.split(',').map(str::trim).collect::<Vec<_>>()[..] {
-            [_, "" | "1" | "2"] => false,
-            _ => true,
-        };
+        let lengths: Vec<_> = shape.split(',').map(str::trim).collect();
+        return !matches!(lengths[..], [_, "" | "1" | "2"]);
     }
     let text = text::decode(&start).unwrap_or_default();
     match path
