@@ -149,10 +149,6 @@ impl<'a> Product<'a> {
 
     /// All rows of `V` vectors of columns, `R` rows at a time.
     #[inline(always)]
-    #[expect(
-        clippy::needless_range_loop,
-        reason = "constant bounds keep the tile in registers"
-    )]
     fn panel<S: Simd, const R: usize, const V: usize, const TRANSPOSED: bool>(
         &self,
         simd: S,
