@@ -100,6 +100,14 @@ impl Clip {
         self.codes.len() / self.header.roles.len()
     }
 
+    /// The mean seconds between beats; infinite with fewer than two.
+    pub fn period(&self) -> f64 {
+        match &self.header.beats[..] {
+            [first, between @ .., last] => (last.time - first.time) / (between.len() + 1) as f64,
+            _ => f64::INFINITY,
+        }
+    }
+
     pub fn stems(&self) -> impl Iterator<Item = (Role, &[[u8; BANDS]])> {
         self.header
             .roles

@@ -81,7 +81,7 @@ pub fn run(args: &Args) -> Result<()> {
         let beats: Vec<Beat> = heard.map(Beat::from).collect();
         let path = args.folder.join(format!("{}-{index:02}.wav", style.name));
         write_wav(&path, &samples, 1, SAMPLE_RATE, Existing::Keep)?;
-        write_file(&path.with_extension("beats"), Existing::Keep, |out| {
+        write_file(path.with_extension("beats"), Existing::Keep, |out| {
             write_beats(out, &beats)
         })?;
     }

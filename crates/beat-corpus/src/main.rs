@@ -1,5 +1,6 @@
 //! Renders labelled training music and trains the bundled music models. See `docs/corpus.md`.
 
+mod average;
 mod clip;
 mod examples;
 mod import;
@@ -24,6 +25,8 @@ enum Command {
     Label(label::Args),
     /// Trains a model from a recipe. A run that was stopped goes on from its checkpoint.
     Train(train::Args),
+    /// Averages the weights of models that were trained on from one start.
+    Average(average::Args),
     /// Prints beat F, AMLt and downbeat F, over all sets and for each.
     Score(score::Args),
     /// Writes generated pieces as audio files with their beats.
@@ -36,6 +39,7 @@ fn main() -> anyhow::Result<()> {
         Command::Import(args) => import::run(&args),
         Command::Label(args) => label::run(&args),
         Command::Train(args) => train::run(&args),
+        Command::Average(args) => average::run(&args),
         Command::Score(args) => score::run(&args),
         Command::Compose(args) => examples::run(&args),
     }

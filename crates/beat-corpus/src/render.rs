@@ -92,7 +92,10 @@ pub fn run(args: &Args) -> Result<()> {
         }
         match set.clip(index, &fonts) {
             Ok(clip) => clip.write(&path),
-            Err(error) => Ok(eprintln!("{} {index}: passed over {error:#}", set.name)),
+            Err(error) => {
+                eprintln!("{} {index}: passed over {error:#}", set.name);
+                Ok(())
+            }
         }
     })
 }
@@ -113,8 +116,18 @@ fn sets(args: &Args) -> Result<Vec<Set>> {
     };
     let mut sets = vec![
         set("composed", 2000, styles(false)),
-        set("exact", 600, styles(true)),
-        set("beatless", 200, Source::Beatless),
+        set("exact", 2000, styles(true)),
+        set(
+            "metronomes",
+            1200,
+            Source::Composed(
+                BOOK.style
+                    .iter()
+                    .filter(|style| style.name.starts_with("metronome"))
+                    .collect(),
+            ),
+        ),
+        set("beatless", 400, Source::Beatless),
     ];
     if let Some(folder) = &args.mma {
         sets.push(set("mma", 900, Source::Mma(Library::find(folder)?)));

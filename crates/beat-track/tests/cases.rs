@@ -407,7 +407,6 @@ fn bars_of_three_and_four_are_told_apart() {
 }
 
 #[test]
-#[ignore = "the default model marks beat 4 as a downbeat too, so this gives bars of 3"]
 fn a_bar_of_six_is_not_halved() {
     assert_bars_of(6);
 }

@@ -36,9 +36,6 @@ pub struct Style {
     metre: Option<usize>,
     /// The range of the point in the beat at which its second half starts.
     swing: Option<[f64; 2]>,
-    /// Whether the bars cannot be heard.
-    #[serde(default)]
-    unbarred: bool,
     #[serde(default)]
     pub feel: Feel,
     #[serde(default)]
@@ -69,10 +66,7 @@ impl Style {
                 .max(0.5);
             swing(&mut parts, late);
         }
-        let mut beats = grid(bars, metre, bpm);
-        if self.unbarred {
-            beats.iter_mut().for_each(|beat| beat.position = 0);
-        }
+        let beats = grid(bars, metre, bpm);
         Score {
             parts,
             beats,
@@ -210,11 +204,12 @@ impl Layer {
         let mut notes = Vec::new();
         let mut first = 0;
         while first < bars * harmony.metre {
-            let (steps, length) = steps(if rng.chance(restless) {
+            let pattern = if rng.chance(restless) {
                 *rng.pick(&patterns)
             } else {
                 usual
-            });
+            };
+            let (steps, length) = steps(pattern);
             // The same optional notes come back each time, which makes a riff of them.
             let mut habit = Rng::with_seed(if rng.chance(restless) {
                 rng.u64(..)
@@ -303,7 +298,7 @@ mod tests {
             for pattern in style.layers.iter().flat_map(|layer| layer.3.split('|')) {
                 let (beats, metre) = (steps(pattern).1, style.metre.unwrap_or(4));
                 assert!(
-                    beats % metre == 0 || metre % beats == 0 || style.unbarred,
+                    beats % metre == 0 || metre % beats == 0 || style.feel == Feel::Exact,
                     "{}: {pattern}",
                     style.name
                 );

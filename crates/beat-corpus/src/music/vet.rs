@@ -90,11 +90,13 @@ fn chords_change_on_downbeats(score: &Score) -> bool {
     let mut changes = [(0.0, 1e-9); 6];
     for (around, beat) in chroma.windows(4).zip(&score.beats[2..]) {
         let [mut both, mut before, mut after] = [0.0, 0.0, 0.0];
-        for class in 0..12 {
-            let (old, new) = (
-                around[0][class] + around[1][class],
-                around[2][class] + around[3][class],
-            );
+        let pair = |first: usize| {
+            around[first]
+                .iter()
+                .zip(around[first + 1])
+                .map(|(a, b)| a + b)
+        };
+        for (old, new) in pair(0).zip(pair(2)) {
             [both, before, after] = [both + old * new, before + old * old, after + new * new];
         }
         if let Some((sum, count)) = changes
@@ -107,4 +109,42 @@ fn chords_change_on_downbeats(score: &Score) -> bool {
     }
     let mean = changes.map(|(sum, count)| sum / count);
     mean[2..].iter().all(|&other| other <= 1.1 * mean[1])
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{music::compose::BOOK, random::seeded};
+
+    /// A rock song at 90 BPM whose notes are moved by `edit`.
+    fn rock(edit: fn(f64) -> f64) -> Result<Score> {
+        let style = BOOK
+            .style
+            .iter()
+            .find(|style| style.name == "rock")
+            .unwrap();
+        let mut score = style.compose(Some(90.0), &mut seeded("vet", 0));
+        for note in score.parts.iter_mut().flat_map(|part| &mut part.notes) {
+            (note.start, note.end) = (edit(note.start), edit(note.end));
+        }
+        vet(score)
+    }
+
+    #[test]
+    fn wrong_grids_are_refused_and_wrong_bars_forgotten() {
+        assert_eq!(rock(|beat| beat).unwrap().beats[0].position, 1);
+        assert_eq!(rock(|beat| beat + 1.0).unwrap().beats[0].position, 0);
+        assert!(
+            rock(|beat| beat + 0.3)
+                .unwrap_err()
+                .to_string()
+                .contains("grid")
+        );
+        assert!(
+            rock(|beat| beat / 2.0)
+                .unwrap_err()
+                .to_string()
+                .contains("twice")
+        );
+    }
 }

@@ -43,7 +43,7 @@ impl Patch {
             ),
             42 | 44 | 54 | 69 | 70 => ([5e3, 9e3], 1.0, [0.005, 0.03], 0.25),
             46 | 49 | 51..=53 | 55 | 57 | 59 => ([5e3, 9e3], 1.0, [0.02, 0.1], 0.25),
-            76 | 77 => (
+            76 => (
                 [400.0, 3500.0],
                 *rng.pick(&[0.0, 0.0, 1.0]),
                 [0.001, 0.04],
@@ -51,10 +51,7 @@ impl Patch {
             ),
             _ => ([120.0, 700.0], 0.1, [0.02, 0.1], 0.4),
         };
-        let (click, decay) = (
-            key == 76 || key == 77,
-            rng.ratio_between(decay[0], decay[1]),
-        );
+        let (click, decay) = (key == 76, rng.ratio_between(decay[0], decay[1]));
         let mut patch = Self {
             hz: rng.ratio_between(hz[0], hz[1]),
             glide: if key <= 43 && rng.chance(0.7) {
@@ -115,20 +112,25 @@ impl Patch {
     }
 }
 
-/// Adds a part to `out`.
-pub fn play(part: &Part, out: &mut [f32], rng: &mut Rng) {
-    let (kit, tone, dynamics) = (rng.u64(..1 << 32), Patch::tone(rng), rng.between(0.6, 2.0));
+/// Adds a part to `out`. Parts with the same `kit` have the same drums.
+pub fn play(part: &Part, kit: u32, out: &mut [f32], rng: &mut Rng) {
+    let (tone, dynamics) = (Patch::tone(rng), rng.between(0.6, 2.0));
     let sampled = rng.bool();
     for note in part.notes.iter().filter(|note| sample_at(note.start) > 0) {
-        let mut drum = Rng::with_seed(kit + u64::from(note.key));
+        // A metronome's accent is its click at another pitch.
+        let key = if note.key == 77 { 76 } else { note.key };
+        let mut drum = Rng::with_seed(u64::from(kit) + u64::from(key));
         let mut patch = match part.role {
-            Role::Drums => Patch::drum(note.key, &mut drum),
+            Role::Drums => Patch::drum(key, &mut drum),
             _ => Patch {
                 hz: 440.0 * ((f64::from(note.key) - 69.0) / 12.0).exp2(),
                 length: note.end - note.start,
                 ..tone
             },
         };
+        if part.role == Role::Drums && note.key == 77 {
+            patch.hz *= drum.pick(&[0.5, 0.7, 1.25, 1.5, 1.5, 2.0]);
+        }
         patch.gain *= (f64::from(note.velocity) / 100.0).powf(dynamics);
         let rest = out.get_mut(sample_at(note.start)..).unwrap_or_default();
         patch.sound(

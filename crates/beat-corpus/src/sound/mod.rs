@@ -51,9 +51,10 @@ pub fn render(
             parts.partition(|part| part.program >= SINGER);
         let mut samples = vec![0.0; sample_at(performance.seconds)];
         if electronic || feel == Feel::Steady && role == Role::Drums && rng.chance(0.06) {
+            let kit = rng.u32(..);
             played
                 .iter()
-                .for_each(|part| electronic::play(part, &mut samples, rng));
+                .for_each(|part| electronic::play(part, kit, &mut samples, rng));
         } else if !played.is_empty() {
             fonts.play(&played, tuning, &mut samples, rng)?;
         }

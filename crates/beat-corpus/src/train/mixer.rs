@@ -18,6 +18,9 @@ use crate::{
     random::Draw,
 };
 
+/// The deviation of the change in level at a cut.
+const JUMP_DB: f64 = 10.0;
+const FASTEST_BPM: f64 = 195.0;
 const SILENCE: BandPowers = [0.0; _];
 
 #[derive(Deserialize)]
@@ -37,6 +40,14 @@ pub struct Mixing {
     cut: f64,
     /// The deviation, in decibels, of a slow random ripple over time and frequency.
     ripple_db: f64,
+    /// The most by which the lead is raised, as singers are, in decibels.
+    lead_db: f64,
+    /// The greatest deviation of each stem's swells, in decibels.
+    swell_db: f64,
+    /// The probability that a mix with no drums has its attacks softened, as by bows and a hall.
+    soften: f64,
+    /// The probability that a clip above 150 BPM is drawn again.
+    avoid_fast: f64,
 }
 
 /// A run of frames from one clip, with its beats in the time of the whole mix.
@@ -89,6 +100,7 @@ impl Mixer {
             .chance(self.mixing.cut)
             .then(|| rng.usize(1..frames.max(2)));
         let silent_side = (cut.is_some() && rng.chance(0.45)).then(|| rng.bool());
+        let mut clip = self.pick(rng)?;
         while mix.bands.len() < frames {
             let first = mix.bands.is_empty();
             let end = cut.filter(|_| first).unwrap_or(frames);
@@ -96,15 +108,34 @@ impl Mixer {
                 mix.bands
                     .resize(if first { end / 3 + 1 } else { end }, SILENCE);
             } else {
-                let clips = &rng.weighted(&self.sets, |set| set.1).0;
-                self.append(&Clip::read(rng.pick(clips).as_path())?, end, &mut mix, rng);
+                // A cut within one clip is mostly a change of tempo.
+                if !first && rng.chance(0.7) {
+                    clip = self.pick(rng)?;
+                }
+                self.append(&clip, end, &mut mix, rng);
             }
         }
         if rng.chance(self.mixing.overlay) {
             self.lay_over(&mut mix.bands, rng)?;
         }
         self.colour(&mut mix.bands, rng);
+        if let Some(cut) = cut {
+            let jump = from_db(rng.spread(JUMP_DB));
+            mix.bands[cut..]
+                .as_flattened_mut()
+                .iter_mut()
+                .for_each(|power| *power *= jump);
+        }
         Ok(mix)
+    }
+
+    fn pick(&self, rng: &mut Rng) -> Result<Clip> {
+        let clips = &rng.weighted(&self.sets, |set| set.1).0;
+        let clip = Clip::read(rng.pick(clips).as_path())?;
+        if clip.period() < 0.4 && rng.chance(self.mixing.avoid_fast) {
+            return Clip::read(rng.pick(clips).as_path());
+        }
+        Ok(clip)
     }
 
     /// Appends a random stretch of a clip, up to frame `end` if the clip is long enough.
@@ -115,6 +146,8 @@ impl Mixer {
         } else {
             rng.ratio_between(1.0 / self.mixing.stretch, self.mixing.stretch)
         };
+        // Sped up any further, most music would be heard at half the tempo.
+        let speed = speed.min((clip.period() * FASTEST_BPM / 60.0).max(1.0));
         let length = (end - start).min((last / speed) as usize + 1);
         let mut from = rng.between(0.0, last - (length - 1) as f64 * speed).floor();
         // Files and songs often start right on a beat.
@@ -188,14 +221,28 @@ impl Mixer {
             kept.clone_from(roles);
         }
         let mut sum = vec![SILENCE; span.len()];
-        for (_, codes) in clip.stems().filter(|(role, _)| kept.contains(role)) {
-            let gain = from_db(rng.spread(self.mixing.gain_db));
-            let gains = curve(self.mixing.tone_db, rng).map(|tone| gain * tone);
+        let swell = rng.between(-0.5, 1.0).max(0.0) * self.mixing.swell_db;
+        for (role, codes) in clip.stems().filter(|(role, _)| kept.contains(role)) {
+            let boost = if role == Role::Lead {
+                rng.between(-0.5, 1.0).max(0.0) * self.mixing.lead_db
+            } else {
+                0.0
+            };
+            let mut gain = from_db(boost + rng.spread(self.mixing.gain_db));
+            let (tone, usual) = (curve(self.mixing.tone_db, rng), gain);
+            let mut goal = gain;
             for (to, codes) in sum.iter_mut().zip(&codes[span.clone()]) {
-                for ((to, &code), gain) in to.iter_mut().zip(codes).zip(&gains) {
-                    *to += gain * clip::power(code);
+                if rng.chance(0.025) {
+                    goal = usual * from_db(rng.spread(swell));
+                }
+                gain += 0.04 * (goal - gain) * (gain / goal).min(1.0).sqrt();
+                for ((to, &code), tone) in to.iter_mut().zip(codes).zip(&tone) {
+                    *to += gain * tone * clip::power(code);
                 }
             }
+        }
+        if !kept.contains(&Role::Drums) && rng.chance(self.mixing.soften) {
+            soften(&mut sum, rng);
         }
         let gain = from_db(rng.spread(3.0)) / (mean_power(&sum) + 1e-6);
         sum.as_flattened_mut()
@@ -252,6 +299,27 @@ impl Mixer {
                 }
             }
             old = new;
+        }
+    }
+}
+
+/// Slows every rise, and adds the flutter of many players out of phase.
+fn soften(frames: &mut [BandPowers], rng: &mut Rng) {
+    let (attack, flutter) = (
+        rng.ratio_between(0.15, 0.6) as f32,
+        rng.between(0.0, 0.4) as f32,
+    );
+    let noise: Vec<f32> = (0..4096).map(|_| 1.0 + flutter * rng.noise()).collect();
+    let mut magnitudes = frames[0].map(f32::sqrt);
+    for index in 0..frames.len() {
+        // Read one frame early, or the softened notes would all be late.
+        let next = frames[(index + 1).min(frames.len() - 1)];
+        let noise = &noise[rng.usize(..noise.len() - next.len())..][..next.len()];
+        for band in 0..next.len() {
+            let magnitude = &mut magnitudes[band];
+            *magnitude += attack * (next[band].sqrt() + 1e-9 - *magnitude);
+            let depth = if band < Bands::MELS { 1.0 } else { 0.4 };
+            frames[index][band] = (*magnitude * (1.0 + depth * (noise[band] - 1.0))).powi(2);
         }
     }
 }

@@ -27,6 +27,9 @@ pub struct Args {
     /// Start from this model's weights, where their names and shapes fit.
     #[arg(long)]
     start: Option<PathBuf>,
+    /// Use this seed, and not the recipe's.
+    #[arg(long)]
+    seed: Option<u64>,
 }
 
 #[derive(Deserialize)]
@@ -48,7 +51,8 @@ pub fn run(args: &Args) -> Result<()> {
             &args.recipe,
         )?)?)
     };
-    let recipe = read().with_context(|| format!("cannot read {}", args.recipe.display()))?;
+    let mut recipe = read().with_context(|| format!("cannot read {}", args.recipe.display()))?;
+    recipe.training.seed = args.seed.unwrap_or(recipe.training.seed);
     let mixer = mixer::Mixer::open(&args.corpus, &recipe.sets, recipe.mixing)?;
     let mut model = recipe.network.model(recipe.training.seed)?;
     if let Some(start) = &args.start {
@@ -88,4 +92,30 @@ pub fn run(args: &Args) -> Result<()> {
     })?;
     save(&model, &args.output, Existing::Replace)?;
     Ok(fs::remove_file(checkpoint)?)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_recipes_describe_the_bundled_models() {
+        let recipes = [
+            (
+                include_str!("../../recipes/default.toml"),
+                beat_track::bundled::default_model(),
+            ),
+            (
+                include_str!("../../recipes/live.toml"),
+                beat_track::bundled::live_model(),
+            ),
+        ];
+        for (recipe, bundled) in recipes {
+            let recipe: Recipe = toml::from_str(recipe).unwrap();
+            assert_eq!(
+                recipe.network.model(0).unwrap().description(),
+                bundled.unwrap().description()
+            );
+        }
+    }
 }

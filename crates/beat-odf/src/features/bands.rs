@@ -147,14 +147,13 @@ impl Analysis {
         bank: impl Fn(usize, f64) -> Result<FilterBank>,
     ) -> Result<Self> {
         let length = (seconds * rate).round() as usize;
-        let quick_sizes = [1, 3, 9].map(|odd| odd * length.div_ceil(odd).next_power_of_two());
-        let fft_size = quick_sizes.into_iter().fold(usize::MAX, usize::min);
-        let stft = Stft::new(StftConfig {
+        let config = StftConfig {
             centre: length - (lookahead * rate).round() as usize,
-            fft_size,
-            ..StftConfig::hann(length, rate / Bands::FPS)
-        })?;
-        let bank = bank(stft.bins(), rate / fft_size as f64)?;
+            ..StftConfig::hann(length, rate / Bands::FPS).with_quick_fft()
+        };
+        let bin_hz = rate / config.fft_size as f64;
+        let stft = Stft::new(config)?;
+        let bank = bank(stft.bins(), bin_hz)?;
         let powers = vec![0.0; bank.bins_used()];
         Ok(Self {
             stft,
