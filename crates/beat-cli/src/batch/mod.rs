@@ -69,13 +69,18 @@ pub struct Product {
     pub is_binary: bool,
 }
 
+/// What `--force`, or its absence, means for a file that is already there.
+pub fn existing(force: bool) -> Existing {
+    if force {
+        Existing::Replace
+    } else {
+        Existing::Keep
+    }
+}
+
 impl BatchArgs {
     fn existing(&self) -> Existing {
-        if self.force {
-            Existing::Replace
-        } else {
-            Existing::Keep
-        }
+        existing(self.force)
     }
 
     /// The output, if `-o` names a file with the last part of this extension.

@@ -5,7 +5,8 @@ use std::path::PathBuf;
 
 use beat_train::{Comparison, Score, Settings};
 
-use super::{Material, existing, progress_bar, shown};
+use super::{Material, progress_bar, shown};
+use crate::batch::existing;
 use crate::console::note;
 
 /// A change of F-measure below this is less than one beat in most clips.

@@ -8,7 +8,6 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::Context;
-use beat_io::Existing;
 use beat_nn::Model;
 use beat_train::{Folder, Settings};
 use indicatif::{ProgressBar, ProgressStyle};
@@ -33,14 +32,6 @@ impl Command {
             Self::Import(command) => command.run(),
         }
         .map(|()| ExitCode::SUCCESS)
-    }
-}
-
-fn existing(force: bool) -> Existing {
-    if force {
-        Existing::Replace
-    } else {
-        Existing::Keep
     }
 }
 

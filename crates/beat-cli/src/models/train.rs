@@ -7,7 +7,8 @@ use anyhow::{Context, ensure};
 use beat_train::{Design, Parts, Piece, Progress, Score, Settings, Trainer};
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 
-use super::{Material, existing, progress_bar, shown};
+use super::{Material, progress_bar, shown};
+use crate::batch::existing;
 use crate::console::note;
 
 const DESIGNS: [(&str, &str, Design); 9] = [

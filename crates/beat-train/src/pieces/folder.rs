@@ -125,7 +125,6 @@ fn read_piece(
         notes.push(format!("{}: {late} of its {} beats lie past the end of {path} ({seconds:.1} s), and are left out", labels.display(), beats.len()));
     }
     let piece = Piece::new(&pair.name.to_string_lossy(), content, beats, seconds)?;
-    piece.take().transpose()?;
     Ok((piece, notes))
 }
 

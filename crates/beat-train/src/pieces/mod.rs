@@ -88,19 +88,20 @@ impl Piece {
     /// From one dancer's poses.
     pub fn dance(name: &str, poses: Vec<Pose>, fps: f64, beats: Vec<Beat>) -> Result<Self> {
         let seconds = poses.len() as f64 / fps;
-        let piece = Self::new(name, Content::Dance { poses, fps }, beats, seconds)?;
-        piece.take().transpose()?;
-        Ok(piece)
+        Self::new(name, Content::Dance { poses, fps }, beats, seconds)
     }
 
     fn new(name: &str, content: Content, mut beats: Vec<Beat>, seconds: f64) -> Result<Self> {
         beats.retain(|beat| (0.0..=seconds).contains(&beat.time));
         let labels = Labels::new(beats).ok_or_else(|| Error::Data(format!("{name}: fewer than {} labelled beats in a row lie within it; label more, in seconds", Labels::FEWEST)))?;
-        Ok(Self {
+        let piece = Self {
             name: name.into(),
             content: Arc::new(content),
             labels,
-        })
+        };
+        // A dance that cannot be learnt from is refused here, before any training.
+        piece.take().transpose()?;
+        Ok(piece)
     }
 
     /// The name that it was given; in a [`Folder`], its path below that.
