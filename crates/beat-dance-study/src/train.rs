@@ -48,8 +48,13 @@ impl Train {
             model.borrow_tensors(&start);
         }
         let dances = Dances::new(sequences.iter().map(|sequence| &sequence.take), &model)?;
-        let settings = recipe::settings(self.steps);
-        let trained = Trainer::new(&model, settings)?.fit(&dances, &[], None, |progress| {
+        let checkpoint = self.output.with_extension("checkpoint");
+        let mut trainer = if checkpoint.exists() {
+            Trainer::resume(&checkpoint)?
+        } else {
+            Trainer::new(&model, recipe::settings(self.steps))?
+        };
+        let trained = trainer.fit(&dances, &[], Some(&checkpoint), |progress| {
             if progress.step.is_multiple_of(500) {
                 eprintln!("step {}: loss {:.3}", progress.step, progress.loss);
             }
@@ -59,6 +64,7 @@ impl Train {
             description.origin = "Trained by this project on the motions of AIST++ (Li, Yang, Ross and Kanazawa; CC BY 4.0), \
                 made from the AIST Dance Video Database".into();
         })?;
-        Ok(save(&credited, &self.output, Existing::Keep)?)
+        save(&credited, &self.output, Existing::Keep)?;
+        Ok(std::fs::remove_file(checkpoint)?)
     }
 }
