@@ -1,7 +1,7 @@
 //! Running a network on frames as they come.
 
 use crate::Model;
-use crate::engine::{Buffer, Frames, Graph, flush};
+use crate::engine::{Buffer, Frames, Graph, Packed, flush};
 
 /// Frames sent through all the layers together: enough to fill tiles, few enough to stay in cache.
 const BLOCK: usize = 96;
@@ -69,7 +69,9 @@ pub(crate) fn backlog(graph: &Graph) -> Vec<usize> {
 #[derive(Debug)]
 pub struct Stream {
     model: Model,
-    member: usize,
+    /// The member's, with those of large matrices rounded to their packed twins.
+    weights: Buffer,
+    packed: Vec<Option<Packed>>,
     queues: Vec<Queue>,
     /// Frames of logits given out.
     given: usize,
@@ -109,9 +111,15 @@ impl Stream {
                     state: Buffer::default(),
                 }
             });
+        let mut weights = Buffer::clone(&model.members[member]);
+        let packed = graph
+            .nodes()
+            .iter()
+            .map(|node| Packed::of(node, &mut weights));
         let mut stream = Self {
             model: model.clone(),
-            member,
+            packed: packed.collect(),
+            weights,
             queues: queues.collect(),
             given: 0,
         };
@@ -170,7 +178,8 @@ impl Stream {
             let frames = rest[0].end..node.ready(inputs[0].end.min(inputs[1].end), ended);
             if !frames.is_empty() {
                 let (out, state) = rest[0].grow(frames.end);
-                node.run(&self.model.members[self.member], inputs, frames, state, out);
+                let packed = self.packed[index].as_ref();
+                node.run_with(&self.weights, packed, inputs, frames, state, out);
             }
             if whole {
                 // Every signal spans the whole input here, so each is freed after its last reader.

@@ -52,6 +52,12 @@ pub fn zoo(seed: u64) -> Vec<Model> {
             ..BaiTcn::default()
         }
         .architecture(5, 2),
+        // Wide enough to be packed.
+        BaiTcn {
+            blocks: 2,
+            ..BaiTcn::default()
+        }
+        .architecture(5, 2),
         LstmStack {
             layers: 2,
             units: 25,

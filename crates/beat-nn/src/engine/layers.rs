@@ -5,7 +5,7 @@ use std::ops::Range;
 use fearless_simd::{Level, dispatch, prelude::*};
 
 use super::pointwise::{load, store};
-use super::{Buffer, Node, Product, Start, Window, apply, lstm};
+use super::{Buffer, Node, Packed, Product, Start, Window, apply, lstm};
 use crate::{Conv, Op};
 
 /// Frames of a convolution over bins computed together, few enough to stay in the first cache.
@@ -91,6 +91,19 @@ impl Node {
     pub fn run(
         &self,
         weights: &Buffer,
+        inputs: [Frames<'_>; 2],
+        frames: Range<usize>,
+        state: &mut Buffer,
+        out: &mut [f32],
+    ) {
+        self.run_with(weights, None, inputs, frames, state, out);
+    }
+
+    /// As [`Node::run`], with the layer's matrix also `packed`.
+    pub(crate) fn run_with(
+        &self,
+        weights: &Buffer,
+        packed: Option<&Packed>,
         [input, second]: [Frames<'_>; 2],
         frames: Range<usize>,
         state: &mut Buffer,
@@ -99,6 +112,14 @@ impl Node {
         let tensor = |index: usize| &weights.padded()[self.tensors[index].range.start..];
         let (width, channels) = (self.shape.width(), self.input_shape.channels);
         match self.op {
+            Op::Conv(conv) if self.is_narrow(&conv) => {
+                for (frame, out) in frames.zip(out.chunks_exact_mut(width)) {
+                    dispatch!(Level::new(), simd => self.slide(simd, [&tensor(0)[..conv.bins * conv.channels], tensor(1)], input.from(frame), out));
+                }
+                if let Some(function) = conv.then {
+                    apply(function, out);
+                }
+            }
             Op::Conv(conv) => {
                 let block = if self.shape.bins == 1 {
                     8 * BLOCK
@@ -108,8 +129,8 @@ impl Node {
                 for (first, out) in frames.step_by(block).zip(out.chunks_mut(block * width)) {
                     self.convolve(
                         &conv,
-                        tensor(0),
-                        tensor(1),
+                        [tensor(0), tensor(1)],
+                        packed,
                         input,
                         first..first + out.len() / width,
                         out,
@@ -123,9 +144,9 @@ impl Node {
                     .zip(out.chunks_exact_mut(width));
                 let peepholes = peepholes.then(|| tensor(1));
                 if reverse {
-                    lstm::run(steps.rev(), tensor(0), peepholes, state);
+                    lstm::run(steps.rev(), tensor(0), packed, peepholes, state);
                 } else {
-                    lstm::run(steps, tensor(0), peepholes, state);
+                    lstm::run(steps, tensor(0), packed, peepholes, state);
                 }
             }
             Op::Apply(function) => {
@@ -181,8 +202,8 @@ impl Node {
     fn convolve(
         &self,
         conv: &Conv,
-        weight: &[f32],
-        bias: &[f32],
+        [weight, bias]: [&[f32]; 2],
+        packed: Option<&Packed>,
         input: Frames<'_>,
         frames: Range<usize>,
         out: &mut [f32],
@@ -193,6 +214,13 @@ impl Node {
         for (run, taps) in time.runs(frames.clone(), input.end) {
             let values = input.from(time.input(run.start, taps.start));
             let out = &mut out[(run.start - frames.start) * width..];
+            if let Some(packed) = packed.filter(|_| run.len() == 1 && taps.len() == conv.taps) {
+                let parts = taps.map(|tap| {
+                    &values[tap * conv.dilation * input.width..][..conv.bins * channels]
+                });
+                packed.write(parts, bias, &mut out[..width]);
+                continue;
+            }
             for (bins, bin_taps) in across.runs(0..self.shape.bins, self.input_shape.bins) {
                 // The rows of the product run along whichever axis is longer.
                 let by_frame = (run.len(), conv.stride * input.width, width);
@@ -241,15 +269,46 @@ impl Node {
         let channels = self.shape.channels;
         for (frame, out) in (first..).zip(out.chunks_exact_mut(self.shape.width())) {
             let values = input.from(frame);
-            for bin in 0..self.shape.bins {
-                for channel in (0..channels).step_by(S::f32s::LEN) {
+            // Lanes past a bin's channels spill into the next bin, so its first ones come last.
+            for channel in (0..channels).step_by(S::f32s::LEN).rev() {
+                for bin in 0..self.shape.bins {
                     let group = &values[bin * size * channels + channel..];
                     let mut top = load(simd, group);
                     for member in 1..size {
                         top = top.max(load(simd, &group[member * channels..]));
                     }
-                    // Lanes past this bin's channels are overwritten by the next bin's.
                     store::<S>(top, &mut out[bin * channels + channel..]);
+                }
+            }
+        }
+    }
+
+    /// Whether this slides a filter along one frame, with too few channels to fill a vector.
+    fn is_narrow(&self, conv: &Conv) -> bool {
+        let plain = [
+            conv.taps,
+            conv.stride,
+            conv.bin_stride,
+            self.input_shape.channels,
+        ] == [1; 4];
+        plain && conv.bin_padding == 0 && conv.channels < 4 && self.shape.bins > 1
+    }
+
+    /// A narrow convolution, with the bins in the lanes.
+    #[inline(always)]
+    fn slide<S: Simd>(&self, simd: S, [weight, bias]: [&[f32]; 2], frame: &[f32], out: &mut [f32]) {
+        let (lanes, channels) = (S::f32s::LEN, self.shape.channels);
+        for (first, out) in (0..).step_by(lanes).zip(out.chunks_mut(lanes * channels)) {
+            for channel in 0..channels {
+                let mut sum = S::f32s::splat(simd, bias[channel]);
+                for (values, weights) in frame[first..]
+                    .windows(lanes)
+                    .zip(weight.chunks_exact(channels))
+                {
+                    sum = S::f32s::from_slice(simd, values).mul_add(weights[channel], sum);
+                }
+                for (bin, &sum) in out.chunks_exact_mut(channels).zip(sum.as_slice()) {
+                    bin[channel] = sum;
                 }
             }
         }
