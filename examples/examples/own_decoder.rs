@@ -50,7 +50,7 @@ impl Decoder for Peaks {
     }
 
     fn finish(&mut self, _out: &mut Vec<Beat>) -> Result<Summary> {
-        Ok(beat_decode::summarize(&self.beats))
+        Ok(beat_decode::summarise(&self.beats))
     }
 
     fn reset(&mut self) {

@@ -1,6 +1,6 @@
 //! Groups of arguments that several commands share.
 
-use std::path::PathBuf;
+use std::{num::NonZeroUsize, path::PathBuf};
 
 use beat_track::{
     Anchor, Hints, Level, Options, network,
@@ -28,6 +28,32 @@ pub fn frame_rate(text: &str) -> Result<f64, String> {
             Ok(frames / seconds)
         }
         _ => Err("give frames per second, such as 100, 29.97 or 30000/1001".into()),
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+pub enum TextOrJson {
+    Text,
+    Json,
+}
+
+#[derive(Debug, Clone, clap::Args)]
+pub struct ThreadArgs {
+    /// Use this many threads [default: one for each core]
+    #[arg(short, long, value_name = "N")]
+    jobs: Option<NonZeroUsize>,
+}
+
+impl ThreadArgs {
+    pub fn count(&self) -> usize {
+        let cores = || std::thread::available_parallelism().ok();
+        self.jobs.or_else(cores).map_or(1, NonZeroUsize::get)
+    }
+
+    /// Makes rayon use those threads, or `most` if that is fewer. The caller's is one of them.
+    pub fn start(&self, most: usize) -> anyhow::Result<()> {
+        let pool = rayon::ThreadPoolBuilder::new().num_threads(self.count().min(most));
+        Ok(pool.use_current_thread().build_global()?)
     }
 }
 

@@ -7,7 +7,7 @@ mod dance;
 mod live;
 mod models;
 mod music;
-mod study;
+mod stream_test;
 
 use std::{io::Write, process::ExitCode};
 
@@ -36,8 +36,8 @@ enum Command {
     Dance(dance::Command),
     #[command(flatten)]
     Models(models::Command),
-    #[command(flatten)]
-    Study(study::Command),
+    /// Score trackers on annotated clips, alone and joined end to end as in a playlist
+    StreamTest(stream_test::StreamTest),
     /// Print a shell's completion script
     #[command(
         after_help = "Example:\n  beat completions bash > ~/.local/share/bash-completion/completions/beat"
@@ -54,7 +54,7 @@ fn main() -> ExitCode {
         Command::Live(command) => command.run(),
         Command::Dance(command) => command.run(),
         Command::Models(command) => command.run(),
-        Command::Study(command) => command.run(),
+        Command::StreamTest(command) => command.run(),
         Command::Completions { shell } => print_completions(shell),
     })
 }

@@ -23,6 +23,7 @@ mod bars;
 pub mod classic;
 mod excerpt;
 mod grid;
+mod hints;
 pub mod live;
 mod moving;
 mod tempo;
@@ -34,7 +35,7 @@ pub use beat_core::{
     Track,
 };
 pub use grid::{Grid, Segment};
-pub use tempo::{TempoPoint, bpm, summarize, tempo_curve};
+pub use tempo::{TempoPoint, bpm, summarise, tempo_curve};
 
 /// Finds the beats in probabilities at `fps` frames a second, with the default [`BarPointer`].
 ///

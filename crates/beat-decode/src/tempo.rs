@@ -10,7 +10,7 @@ const SAME_TEMPO: f64 = 0.03;
 const SAME_INTERVAL: f64 = 0.2;
 
 /// The tempo and mean confidence of beats in order of time. It ranks no alternatives.
-pub fn summarize(beats: &[Beat]) -> Summary {
+pub fn summarise(beats: &[Beat]) -> Summary {
     let times: Vec<f64> = beats.iter().map(|beat| beat.time).collect();
     let total: Option<f64> = beats
         .iter()

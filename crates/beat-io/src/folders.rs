@@ -1,13 +1,13 @@
 //! Finding files in folders, and pairing them by name.
 
 use std::{
-    collections::HashMap,
+    collections::{HashMap, HashSet},
     fs::File,
     io::Read,
     path::{Path, PathBuf},
 };
 
-use crate::{Error, Result, audio};
+use crate::{Error, Result, audio, keypoints::find_keypoints};
 
 /// Which files of a folder are wanted.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -120,18 +120,40 @@ pub fn labelled_audio(folder: impl AsRef<Path>) -> Result<Vec<Pair>> {
     )
 }
 
+/// Every clip of keypoints in and below a folder, with the annotation of the same stem beside it.
+pub fn labelled_keypoints(folder: impl AsRef<Path>) -> Result<Vec<Pair>> {
+    let folder = folder.as_ref();
+    let clips: HashSet<PathBuf> = find_keypoints(folder).collect::<Result<_>>()?;
+    // The two kinds share extensions, so the annotations are the files that are no part of a clip.
+    let in_clip = |path: &PathBuf| path.ancestors().take(2).any(|part| clips.contains(part));
+    let annotations =
+        find_files(folder, FileKind::Annotation).filter(|path| !path.as_ref().is_ok_and(in_clip));
+    Ok(pair(
+        &by_name(
+            folder,
+            FileKind::Extensions(&[]),
+            clips.iter().cloned().map(Ok),
+        )?,
+        &by_name(folder, FileKind::Annotation, annotations)?,
+    ))
+}
+
 /// Pairs each file of the first folder with one of the same stem in the second.
 ///
 /// The partner is at the same place below its folder or, where the stem is unique in both, at any
 /// place. `song.beats.txt` and `song.mp3.beats` both have the stem `song`. Of annotations that
 /// differ only in extension, the one most surely about beats is used.
 pub fn pair_files(files: (&Path, FileKind), partners: (&Path, FileKind)) -> Result<Vec<Pair>> {
-    let (files, partners) = (by_name(files)?, by_name(partners)?);
+    let named = |(folder, kind)| by_name(folder, kind, find_files(folder, kind));
+    Ok(pair(&named(files)?, &named(partners)?))
+}
+
+fn pair(files: &[(PathBuf, PathBuf)], partners: &[(PathBuf, PathBuf)]) -> Vec<Pair> {
     let at_place: HashMap<&Path, &PathBuf> = partners
         .iter()
         .map(|(name, path)| (name.as_path(), path))
         .collect();
-    let (unique_files, unique_partners) = (unique_stems(&files), unique_stems(&partners));
+    let (unique_files, unique_partners) = (unique_stems(files), unique_stems(partners));
     let pairs = files.iter().map(|(name, path)| {
         let elsewhere = || {
             let stem = name.file_name()?;
@@ -148,18 +170,22 @@ pub fn pair_files(files: (&Path, FileKind), partners: (&Path, FileKind)) -> Resu
             partner: partner.cloned(),
         }
     });
-    Ok(pairs.collect())
+    pairs.collect()
 }
 
-/// Each name in a folder, in order, with its preferred file.
-fn by_name((folder, kind): (&Path, FileKind)) -> Result<Vec<(PathBuf, PathBuf)>> {
+/// Each name among the paths found in a folder, in order, with its preferred file.
+fn by_name(
+    folder: &Path,
+    kind: FileKind,
+    paths: impl Iterator<Item = Result<PathBuf>>,
+) -> Result<Vec<(PathBuf, PathBuf)>> {
     let mut found = Vec::new();
-    for path in find_files(folder, kind) {
+    for path in paths {
         let path = path?;
-        let mut name = path
-            .strip_prefix(folder)
-            .unwrap_or(&path)
-            .with_extension("");
+        let mut name = path.strip_prefix(folder).unwrap_or(&path).to_owned();
+        if !path.is_dir() {
+            name.set_extension("");
+        }
         for inner in [&["beats", "beat"], AUDIO] {
             if kind == FileKind::Annotation && extension_rank(&name, inner).is_some() {
                 name.set_extension("");
@@ -190,6 +216,26 @@ fn unique_stems(files: &[(PathBuf, PathBuf)]) -> HashMap<&std::ffi::OsStr, Optio
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn keypoints_are_not_taken_for_their_own_labels() {
+        let folder = tempfile::tempdir().unwrap();
+        let root = folder.path();
+        std::fs::create_dir(root.join("take.1")).unwrap();
+        for (name, content) in [
+            ("solo.json", r#"[{"keypoints": []}]"#),
+            ("solo.beats.txt", "0.5"),
+            ("take.1/0001.json", r#"{"people": []}"#),
+            ("take.1.csv", "0.5"),
+            ("unlabelled.json", r#"[{"keypoints": []}]"#),
+        ] {
+            std::fs::write(root.join(name), content).unwrap();
+        }
+        let pairs = labelled_keypoints(root).unwrap();
+        let partners: Vec<_> = pairs.into_iter().map(|pair| pair.partner).collect();
+        let expected = [Some("solo.beats.txt"), Some("take.1.csv"), None];
+        assert_eq!(partners, expected.map(|name| Some(root.join(name?))));
+    }
 
     #[test]
     fn audio_is_found_and_paired_by_stem() {

@@ -40,7 +40,9 @@ pub use export::{
     CSV_HEADER, Format, Piece, RekordboxCollection, TempoMarker, path_as_cell, write_beats,
     write_csv_rows,
 };
-pub use folders::{FileKind, Pair, find_files, labelled_audio, pair_files, parse_paths};
+pub use folders::{
+    FileKind, Pair, find_files, labelled_audio, labelled_keypoints, pair_files, parse_paths,
+};
 pub use plot::{Envelope, Plot};
 pub use save::{Existing, write_file};
 pub use text::read_bytes;

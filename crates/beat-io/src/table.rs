@@ -193,24 +193,36 @@ impl<'a> Row<'a> {
 
 /// Cuts lines one at a time, so that a stray quote in a title cannot swallow the rows below it.
 struct Splitter {
-    reader: csv_core::Reader,
+    separator: u8,
+    /// Made for the first line with quotes, as that takes longer than reading a short file.
+    reader: Option<csv_core::Reader>,
     cell: Vec<u8>,
 }
 
 impl Splitter {
     fn new(separator: u8) -> Self {
         Self {
-            reader: csv_core::ReaderBuilder::new().delimiter(separator).build(),
+            separator,
+            reader: None,
             cell: Vec::new(),
         }
     }
 
     fn split(&mut self, line: &str, mut push: impl FnMut(&str)) {
-        self.reader.reset();
+        if !line.contains('"') {
+            return line.split([char::from(self.separator)]).for_each(push);
+        }
+        let build = || {
+            csv_core::ReaderBuilder::new()
+                .delimiter(self.separator)
+                .build()
+        };
+        let reader = self.reader.get_or_insert_with(build);
+        reader.reset();
         self.cell.resize(line.len() + 1, 0);
         let (mut rest, mut filled) = (line.as_bytes(), 0);
         loop {
-            let (state, read, written) = self.reader.read_field(rest, &mut self.cell[filled..]);
+            let (state, read, written) = reader.read_field(rest, &mut self.cell[filled..]);
             rest = &rest[read..];
             filled += written;
             match state {

@@ -1,4 +1,4 @@
-//! The bundled music models. Their cards are in `docs/models`.
+//! The bundled models. Their cards are in `docs/models`.
 //!
 //! ```
 //! let model = beat_track::bundled::default_model()?;
@@ -22,6 +22,18 @@ pub fn default_model() -> Result<Model> {
 pub fn live_model() -> Result<Model> {
     static MODEL: OnceLock<Model> = OnceLock::new();
     parse_once(&MODEL, include_bytes!("../models/live.safetensors"))
+}
+
+/// The network behind the dance tracker.
+pub fn dance_model() -> Result<Model> {
+    static MODEL: OnceLock<Model> = OnceLock::new();
+    parse_once(&MODEL, include_bytes!("../models/dance.safetensors"))
+}
+
+/// The causal network behind the live dance tracker.
+pub fn live_dance_model() -> Result<Model> {
+    static MODEL: OnceLock<Model> = OnceLock::new();
+    parse_once(&MODEL, include_bytes!("../models/dance-live.safetensors"))
 }
 
 /// Every tracker then shares one copy of the weights.

@@ -1,7 +1,7 @@
 //! Bars for beats that are already known.
 
 use beat_core::{Activation, Beat, Hints, Result, Spec, Track};
-use beat_decode::{find_downbeats, summarize};
+use beat_decode::{find_downbeats, summarise};
 
 /// Keeps the times of `beats`, and finds their places in the bar from the activations.
 pub fn with_downbeats(
@@ -13,7 +13,7 @@ pub fn with_downbeats(
     let times: Vec<f64> = beats.iter().map(|beat| beat.time).collect();
     let beats = find_downbeats(&times, activations, spec, hints)?;
     Ok(Track {
-        summary: summarize(&beats),
+        summary: summarise(&beats),
         beats,
     })
 }

@@ -34,7 +34,7 @@ pub mod network;
 mod options;
 pub mod presets;
 #[cfg(feature = "io")]
-pub mod study;
+pub mod stream_test;
 
 pub use beat_core::*;
 pub use beat_decode as decode;

@@ -79,6 +79,13 @@ impl Options {
         }
     }
 
+    /// The tracker's second half; `None` for a live tracker or a committee, which have more parts.
+    #[cfg(feature = "io")]
+    pub(crate) fn offline_decoder(&self) -> Option<Box<dyn beat_core::Decoder>> {
+        let (_, usual) = self.preset.stages().filter(|_| !self.live)?;
+        Some(self.decoder.unwrap_or(usual).build())
+    }
+
     fn stages(&self) -> Result<(SourcePreset, DecoderPreset)> {
         self.preset.stages().ok_or_else(|| {
             Error::Setting(format!(

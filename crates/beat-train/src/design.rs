@@ -93,6 +93,19 @@ pub(crate) fn for_audio(
     )
 }
 
+pub(crate) fn for_poses(
+    features: beat_pose::Features,
+    architecture: Architecture,
+    readout: Readout,
+) -> Description {
+    describe(
+        serde_json::json!(features),
+        features.fps,
+        architecture,
+        readout,
+    )
+}
+
 pub(crate) fn describe(
     frontend: serde_json::Value,
     fps: f64,

@@ -8,7 +8,6 @@ mod save;
 
 use std::{
     io::{IsTerminal, Write},
-    num::NonZeroUsize,
     path::{Path, PathBuf},
     process::ExitCode,
 };
@@ -17,8 +16,10 @@ use anyhow::{Result, bail};
 use beat_io::Existing;
 pub use beats::{FormatArgs, Found};
 pub use inputs::{Walk, files_of};
-pub use run::{Context, use_threads};
-pub use save::save;
+pub use run::Context;
+pub use save::{save, uninterrupted};
+
+use crate::arguments::ThreadArgs;
 
 #[derive(Debug, Clone, clap::Args)]
 #[command(next_help_heading = "Input")]
@@ -29,9 +30,8 @@ pub struct InputArgs {
     /// Also take the paths in this list, one a line or ended by NUL; - is standard input
     #[arg(long, value_name = "LIST")]
     files_from: Option<PathBuf>,
-    /// Use this many threads [default: one for each core]
-    #[arg(short, long, value_name = "N")]
-    jobs: Option<NonZeroUsize>,
+    #[command(flatten)]
+    threads: ThreadArgs,
     /// Show no progress bar
     #[arg(short, long)]
     quiet: bool,

@@ -3,7 +3,6 @@
 use std::{
     collections::BTreeMap,
     fmt::Display,
-    num::NonZeroUsize,
     panic::{AssertUnwindSafe, catch_unwind},
     path::Path,
     process::ExitCode,
@@ -35,14 +34,6 @@ impl Context {
         self.progress
             .suspend(|| note(format_args!("{}: {problem}", input.display())));
     }
-}
-
-/// Makes rayon use this many threads, the caller's among them.
-pub fn use_threads(threads: usize) -> Result<()> {
-    Ok(rayon::ThreadPoolBuilder::new()
-        .num_threads(threads)
-        .use_current_thread()
-        .build_global()?)
 }
 
 /// Results that wait for earlier ones.
@@ -81,10 +72,7 @@ impl InputArgs {
     {
         inputs.problems.iter().for_each(note);
         let count = inputs.found.len();
-        let threads = self
-            .jobs
-            .or_else(|| std::thread::available_parallelism().ok())
-            .map_or(1, NonZeroUsize::get);
+        let threads = self.threads.count();
         let workers = threads.min(count).max(1);
         let progress = if self.quiet || count < 2 {
             ProgressBar::hidden()
@@ -136,7 +124,7 @@ impl InputArgs {
             }
         };
         // One input can keep only a few threads busy, and starting more would slow a short clip.
-        use_threads(threads.min(8 * workers))?;
+        self.threads.start(8 * workers)?;
         rayon::scope(|scope| {
             (1..workers).for_each(|_| scope.spawn(|_| work_through()));
             work_through();

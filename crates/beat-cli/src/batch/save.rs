@@ -55,12 +55,17 @@ pub fn save(
     existing: Existing,
     write: impl FnOnce(&mut BufWriter<&File>) -> beat_io::Result<()>,
 ) -> beat_io::Result<()> {
+    uninterrupted(|| beat_io::write_file(path, existing, write))
+}
+
+/// Makes Ctrl-C wait for `write`, which saves a file.
+pub fn uninterrupted<T>(write: impl FnOnce() -> T) -> T {
     // After a signal, no new draft may keep the process alive.
     while SIGNALS.pending.load(SeqCst) != 0 {
         std::thread::park();
     }
     SIGNALS.count_draft(1);
-    let result = beat_io::write_file(path, existing, write);
+    let result = write();
     SIGNALS.count_draft(-1);
     result
 }

@@ -10,14 +10,9 @@ use anyhow::Result;
 use beat_track::{Options, dance::Alignment, track_file};
 
 use super::KeypointArgs;
+use crate::arguments::TextOrJson;
 
 const CAVEAT: &str = "whole beats of offset cannot be told apart";
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
-enum Format {
-    Text,
-    Json,
-}
 
 #[derive(Debug, clap::Args)]
 #[command(after_help = "\
@@ -39,7 +34,7 @@ pub struct SyncCommand {
     video: PathBuf,
     /// How to write the result
     #[arg(short, long, default_value = "text")]
-    format: Format,
+    format: TextOrJson,
     #[command(flatten)]
     dance: KeypointArgs,
 }
@@ -56,7 +51,7 @@ impl SyncCommand {
         let alignment = Alignment::between(&clip.track(&options)?.beats, &music)?;
         let ffmpeg = self.ffmpeg(&alignment.ffmpeg_filter(clip.fps))?;
         let mut out = std::io::stdout().lock();
-        if self.format == Format::Json {
+        if self.format == TextOrJson::Json {
             let mut report = serde_json::to_value(&alignment)?;
             report["note"] = CAVEAT.into();
             report["ffmpeg"] = ffmpeg.into();

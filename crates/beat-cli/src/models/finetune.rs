@@ -48,7 +48,7 @@ impl Finetune {
             .map_or(Ok(()), |path| existing(self.force).check(path))?;
         let model = match &self.model {
             Some(path) => beat_track::network::load(path)?,
-            None if self.dance => beat_track::dance::default_model()?,
+            None if self.dance => beat_track::bundled::dance_model()?,
             None => beat_track::bundled::default_model()?,
         };
         let pieces = self.material.read(&model)?.pieces;
@@ -69,7 +69,7 @@ impl Finetune {
         if let Some(path) = &self.output {
             let bar = progress_bar(settings.steps.saturating_mul(members))?;
             let tuned = beat_train::fine_tune(&model, &pieces, &settings, move |_| bar.inc(1))?;
-            beat_track::network::save(&tuned.model, path, existing(self.force))?;
+            super::save(&tuned.model, path, self.force)?;
             note(format_args!(
                 "wrote {}, under {}; use it with --model",
                 path.display(),

@@ -5,7 +5,6 @@ use std::path::PathBuf;
 use anyhow::Context;
 use beat_nn::Model;
 
-use crate::batch::existing;
 use crate::console::note;
 
 /// The largest file read, in MiB. The published ones are under 2.
@@ -41,7 +40,7 @@ impl Import {
             .iter()
             .map(|path| read(path).with_context(|| path.display().to_string()));
         let model = Model::ensemble(&members.collect::<anyhow::Result<Vec<_>>>()?)?;
-        beat_track::network::save(&model, &self.output, existing(self.force))?;
+        super::save(&model, &self.output, self.force)?;
         let (description, path) = (model.description(), self.output.display());
         note(format_args!(
             "wrote {path}: {} × {}, under {}",

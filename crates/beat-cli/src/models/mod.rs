@@ -4,7 +4,7 @@ mod finetune;
 mod import;
 mod train;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::Context;
@@ -12,6 +12,8 @@ use beat_nn::Model;
 use beat_train::{Folder, Settings};
 use indicatif::{ProgressBar, ProgressStyle};
 
+use crate::arguments::{ThreadArgs, frame_rate};
+use crate::batch::{existing, uninterrupted};
 use crate::console::note;
 
 #[derive(Debug, clap::Subcommand)]
@@ -42,7 +44,7 @@ struct Material {
     #[arg(value_name = "DIR")]
     folder: PathBuf,
     /// The frame rate of keypoint files that do not give their own
-    #[arg(long)]
+    #[arg(long, value_parser = frame_rate)]
     fps: Option<f64>,
     /// A TOML file of settings, such as `learning_rate = 0.001`
     #[arg(long, value_name = "FILE")]
@@ -50,17 +52,14 @@ struct Material {
     /// Batches to learn from
     #[arg(long, value_parser = clap::value_parser!(u64).range(1..))]
     steps: Option<u64>,
-    /// Threads [default: one for each core]
-    #[arg(short, long, value_name = "N")]
-    jobs: Option<std::num::NonZeroUsize>,
+    #[command(flatten)]
+    threads: ThreadArgs,
 }
 
 impl Material {
     /// Reads the folder, and names all that is left out of it.
     fn read(&self, model: &Model) -> anyhow::Result<Folder> {
-        if let Some(jobs) = self.jobs {
-            crate::batch::use_threads(jobs.get())?;
-        }
+        self.threads.start(usize::MAX)?;
         // A fault in the settings should not wait for all the audio to be decoded.
         self.settings(Settings::default())?;
         let folder = Folder::read(&self.folder, model, self.fps)?;
@@ -94,6 +93,10 @@ impl Material {
             ..configured
         })
     }
+}
+
+fn save(model: &Model, path: &Path, force: bool) -> beat_io::Result<()> {
+    uninterrupted(|| beat_track::network::save(model, path, existing(force)))
 }
 
 /// Drawn only on a terminal.

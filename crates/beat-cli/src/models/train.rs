@@ -121,7 +121,7 @@ impl Train {
                 description.licence = licence;
             }
         })?;
-        beat_track::network::save(&model, &self.output, existing(self.force))?;
+        super::save(&model, &self.output, self.force)?;
         std::fs::remove_file(&checkpoint).with_context(|| checkpoint.display().to_string())?;
         note(format_args!(
             "wrote {}; use it with --model",

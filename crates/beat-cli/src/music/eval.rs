@@ -2,7 +2,6 @@
 
 use std::{
     io::{BufWriter, Write},
-    num::NonZeroUsize,
     path::PathBuf,
     process::ExitCode,
 };
@@ -12,8 +11,10 @@ use beat_eval::{BeatScores, Overall, STANDARD_SKIP, Scores};
 use beat_io::read_beats;
 use serde::Serialize;
 
-use super::TextOrJson;
-use crate::{batch::use_threads, console::note};
+use crate::{
+    arguments::{TextOrJson, ThreadArgs},
+    console::note,
+};
 
 #[derive(Debug, clap::Args)]
 #[command(after_help = "\
@@ -37,9 +38,8 @@ pub struct Eval {
     /// With folders, also print a row for each file; JSON always has them
     #[arg(long)]
     per_file: bool,
-    /// Use this many threads [default: one for each core]
-    #[arg(short, long, value_name = "N")]
-    jobs: Option<NonZeroUsize>,
+    #[command(flatten)]
+    threads: ThreadArgs,
 }
 
 #[derive(Serialize)]
@@ -96,7 +96,7 @@ impl Eval {
     }
 
     fn score_folders(&self, out: &mut dyn Write) -> Result<ExitCode> {
-        use_threads(self.jobs.map_or(0, NonZeroUsize::get))?;
+        self.threads.start(usize::MAX)?;
         let evaluation = beat_track::evaluate_folders(&self.reference, &self.estimate, self.skip)?;
         evaluation.errors.iter().for_each(note);
         let names: Vec<_> = evaluation

@@ -47,12 +47,6 @@ impl Command {
     }
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
-enum TextOrJson {
-    Text,
-    Json,
-}
-
 /// The beats that the user has for an input: `given`, or `<stem>.beats` if that is a folder.
 fn beats_for(input: &Path, given: &Path, context: &Context) -> Result<Vec<Beat>> {
     if given.is_dir() {

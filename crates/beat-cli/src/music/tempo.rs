@@ -8,9 +8,8 @@ use beat_io::FileKind;
 use beat_track::{FileTracker, Summary, Track};
 use serde::Serialize;
 
-use super::TextOrJson;
 use crate::{
-    arguments::TrackerArgs,
+    arguments::{TextOrJson, TrackerArgs},
     batch::{BatchArgs, Context, Product, files_of},
 };
 

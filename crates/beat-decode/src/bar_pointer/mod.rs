@@ -9,9 +9,6 @@ use beat_core::{Activation, Beat, Decoder, Hints, Lookahead, Result, Spec, Summa
 use madmom::Madmom;
 use standard::Standard;
 
-/// How far from a hinted tempo the search goes: short of the nearest other level, at 4 to 3.
-const HINT_REACH: f64 = 1.25;
-
 /// Finds the likeliest path of a pointer that moves through the bar at a slowly changing tempo.
 ///
 /// The default setting takes probabilities or saliences at any frame rate, and every hint. It
@@ -101,28 +98,5 @@ impl Decoder for BarPointer {
 
     fn max_output(&self, frames: usize) -> usize {
         self.setting().max_output(frames)
-    }
-}
-
-/// The slowest and fastest tempo to search, given checked hints and a decoder's usual range.
-///
-/// A lone limit beyond the usual range gets an octave of room.
-pub(crate) fn tempo_range(hints: &Hints, [slowest, fastest]: [f64; 2]) -> [f64; 2] {
-    let (min, max) = (hints.min_bpm, hints.max_bpm);
-    match hints.bpm {
-        Some(bpm) => [
-            (bpm / HINT_REACH).max(min.unwrap_or(0.0)),
-            (bpm * HINT_REACH).min(max.unwrap_or(f64::INFINITY)),
-        ],
-        None => [
-            min.unwrap_or(
-                max.filter(|&max| max <= slowest)
-                    .map_or(slowest, |max| max / 2.0),
-            ),
-            max.unwrap_or(
-                min.filter(|&min| min >= fastest)
-                    .map_or(fastest, |min| min * 2.0),
-            ),
-        ],
     }
 }

@@ -7,8 +7,8 @@ use beat_core::{
 };
 
 use super::{
+    held::{Found, Held, SILENCE, Search, whole_input_decoder},
     pool::{Pool, Recent},
-    recording::{Found, Recording, SILENCE, Search, whole_input_decoder},
     signal::{hamming, smooth},
 };
 use crate::bpm;
@@ -30,7 +30,7 @@ const SUMMARISED: usize = 4096;
 /// 50 to 250 BPM by default.
 #[derive(Debug, Clone, Default)]
 pub struct Agents {
-    recording: Recording,
+    held: Held,
     recovery: bool,
 }
 

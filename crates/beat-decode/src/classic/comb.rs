@@ -2,7 +2,7 @@
 
 use super::{
     comb_tempo::{Histogram, USUAL_BPM, smoothed},
-    recording::{Found, Recording, Search, whole_input_decoder},
+    held::{Found, Held, Search, whole_input_decoder},
     signal::{first_best, hamming, padded},
 };
 
@@ -14,7 +14,7 @@ const LOOK_AROUND: f64 = 10.0;
 /// One tempo for the whole input, as madmom's `BeatDetectionProcessor`. 40 to 250 BPM by default.
 #[derive(Debug, Clone, Default)]
 pub struct CombDetector {
-    recording: Recording,
+    held: Held,
 }
 
 whole_input_decoder!(CombDetector, USUAL_BPM);
@@ -33,7 +33,7 @@ impl CombDetector {
 /// A [`CombDetector`] run on the 20 s around each beat, as madmom's `BeatTrackingProcessor`.
 #[derive(Debug, Clone, Default)]
 pub struct CombTracker {
-    recording: Recording,
+    held: Held,
 }
 
 whole_input_decoder!(CombTracker, USUAL_BPM);

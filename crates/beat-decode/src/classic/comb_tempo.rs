@@ -4,7 +4,7 @@ use beat_core::Tempo;
 use fearless_simd::{Level, dispatch, f32x16, prelude::*};
 
 use super::{
-    recording::Search,
+    held::Search,
     signal::{LANES, first_best, hamming, peaks, smooth},
 };
 

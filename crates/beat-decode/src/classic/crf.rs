@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::{
     comb_tempo::{Histogram, USUAL_BPM, smoothed},
-    recording::{Found, Recording, Search, whole_input_decoder},
+    held::{Found, Held, Search, whole_input_decoder},
     signal::{first_best, padded, sliding_best, sliding_dot},
 };
 
@@ -25,7 +25,7 @@ const FLOOR: f32 = 1e-20;
 /// overlapping windows, so that the cost stays linear.
 #[derive(Debug, Clone, Default)]
 pub struct Crf {
-    recording: Recording,
+    held: Held,
 }
 
 whole_input_decoder!(Crf, USUAL_BPM);

@@ -1,8 +1,8 @@
 //! Degara's beat HMM, given the path of the period.
 
 use super::{
+    held::{Found, Held, Search, whole_input_decoder},
     periods::Periods,
-    recording::{Found, Recording, Search, whole_input_decoder},
     signal::first_best,
 };
 
@@ -18,7 +18,7 @@ const FLOOR: f32 = 0.01;
 /// It was made for onset functions, and is the decoder of the multi-feature committee.
 #[derive(Debug, Clone, Default)]
 pub struct Degara {
-    recording: Recording,
+    held: Held,
 }
 
 whole_input_decoder!(Degara, [48.0, 208.0]);

@@ -25,9 +25,9 @@ mod comb;
 mod comb_tempo;
 mod crf;
 mod degara;
+mod held;
 mod periods;
 mod pool;
-mod recording;
 mod signal;
 
 pub use agents::{Agents, CausalAgents};

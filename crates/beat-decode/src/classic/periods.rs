@@ -1,7 +1,7 @@
 //! The path of the beat period (Davies and Plumbley 2007; Stark, Davies and Plumbley 2009).
 
 use super::{
-    recording::Search,
+    held::Search,
     signal::{above_local_mean, autocorrelation, first_best, sliding_best},
 };
 

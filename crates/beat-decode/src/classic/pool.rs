@@ -1,7 +1,7 @@
 //! Competing hypotheses of period and phase (Oliveira et al. 2010, 2012). Times are in frames.
 
 use super::{
-    recording::Search,
+    held::Search,
     signal::{autocorrelation, first_best, peaks},
 };
 

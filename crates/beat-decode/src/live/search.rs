@@ -2,7 +2,7 @@
 
 use beat_core::{Error, Hints, Result, Spec};
 
-use crate::bar_pointer::tempo_range;
+use crate::hints::tempo_range;
 
 const USUAL_BPM: [f64; 2] = [55.0, 215.0];
 /// Below this many frames to a beat, neighbouring beats cannot be told apart.

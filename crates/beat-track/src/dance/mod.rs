@@ -28,6 +28,6 @@ mod tests;
 
 #[cfg(feature = "io")]
 pub use clip::Clip;
-pub use options::{DanceOptions, DanceTracker, default_model, live_model, track_poses};
+pub use options::{DanceOptions, DanceTracker, track_poses};
 pub use source::{DanceSource, features_of, source};
 pub use sync::Alignment;

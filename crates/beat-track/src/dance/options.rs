@@ -1,40 +1,15 @@
 //! Choosing a dance tracker.
 
-use std::sync::OnceLock;
-
 use beat_core::{Decoder, Error, Hints, Pipeline, Result, Track, Tracker};
 use beat_decode::{BarPointer, live::Forward};
 use beat_nn::Model;
 use beat_pose::{Dancer, Pose};
 
 use super::{DanceSource, features_of, peaks::Peaks, phase, source};
-use crate::presets::DecoderPreset;
+use crate::{bundled, presets::DecoderPreset};
 
 /// Any tracker that reads one dancer's poses.
 pub type DanceTracker = Box<dyn Tracker<Input = Pose>>;
-
-/// The dance model that comes with this crate.
-pub fn default_model() -> Result<Model> {
-    static MODEL: OnceLock<Model> = OnceLock::new();
-    parsed_once(&MODEL, include_bytes!("../../models/dance.safetensors"))
-}
-
-/// The causal dance model that comes with this crate.
-pub fn live_model() -> Result<Model> {
-    static MODEL: OnceLock<Model> = OnceLock::new();
-    parsed_once(
-        &MODEL,
-        include_bytes!("../../models/dance-live.safetensors"),
-    )
-}
-
-fn parsed_once(cache: &OnceLock<Model>, file: &[u8]) -> Result<Model> {
-    if let Some(model) = cache.get() {
-        return Ok(model.clone());
-    }
-    let model = Model::from_bytes(file).map_err(|error| Error::Other(Box::new(error)))?;
-    Ok(cache.get_or_init(|| model).clone())
-}
 
 /// How to track a dance. The default suits most videos.
 #[derive(Debug, Clone, Default)]
@@ -53,7 +28,11 @@ pub struct DanceOptions {
 
 impl DanceOptions {
     fn model(&self) -> Result<Model> {
-        let bundled = if self.live { live_model } else { default_model };
+        let bundled = if self.live {
+            bundled::live_dance_model
+        } else {
+            bundled::dance_model
+        };
         let model = self.model.clone().map_or_else(bundled, Ok)?;
         if self.live && !features_of(&model)?.causal {
             return Err(Error::Setting(

@@ -81,7 +81,7 @@ impl Decoder for Peaks {
     fn finish(&mut self, out: &mut Vec<Beat>) -> Result<Summary> {
         self.take(0.0);
         self.give(f64::INFINITY, out);
-        Ok(beat_decode::summarize(&self.beats))
+        Ok(beat_decode::summarise(&self.beats))
     }
 
     fn reset(&mut self) {

@@ -62,9 +62,9 @@ impl Alignment {
     /// # Errors
     /// If either has under four beats during the other, or is out of order.
     pub fn between(dance: &[Beat], music: &[Beat]) -> Result<Self> {
-        let (grid, steps) = (Grid::new(music, "music")?, Grid::new(dance, "dance")?);
+        let (ruler, steps) = (Ruler::new(music, "music")?, Ruler::new(dance, "dance")?);
         // Where each beat of the dance falls, counted in beats of the music.
-        let counts: Vec<f64> = (steps.0.iter().map(|&time| grid.count_at(time)))
+        let counts: Vec<f64> = (steps.0.iter().map(|&time| ruler.count_at(time)))
             .filter(|&count| -1.0 <= count && count <= music.len() as f64)
             .collect();
         if counts.len() < LEAST_BEATS {
@@ -86,15 +86,16 @@ impl Alignment {
         let middle = (counts[counts.len() / 2] * rate - late).round();
         let offset_beats = wrap((middle + late) / rate - middle / steps_per_beat);
         let (start, end) = (counts[0], counts[counts.len() - 1]);
-        let period = (grid.time_at(end) - grid.time_at(start)) / (end - start);
+        let period = (ruler.time_at(end) - ruler.time_at(start)) / (end - start);
         let tolerance = (OFFSET_TOLERANCE.0 * unit).min(OFFSET_TOLERANCE.1 / period);
         let slip = (1.0 / tempo_ratio - 1.0) * (end - start);
 
         // The video's first frame moves by under half a beat.
-        let at_zero = behind(&points[0]) + (grid.count_at(0.0) - points[0].0) * (1.0 - tempo_ratio);
+        let at_zero =
+            behind(&points[0]) + (ruler.count_at(0.0) - points[0].0) * (1.0 - tempo_ratio);
         let shift = at_zero - wrap(at_zero);
         let mut map: Vec<_> = (points.iter())
-            .map(|&(danced, due)| (grid.time_at(danced), grid.time_at(due + shift)))
+            .map(|&(danced, due)| (ruler.time_at(danced), ruler.time_at(due + shift)))
             .collect();
         map.dedup_by(|next, kept| next.0 <= kept.0 || next.1 <= kept.1);
         Ok(Self {
@@ -161,9 +162,9 @@ impl Alignment {
 }
 
 /// Beat times as a ruler, extended at both ends.
-struct Grid(Vec<f64>);
+struct Ruler(Vec<f64>);
 
-impl Grid {
+impl Ruler {
     fn new(beats: &[Beat], name: &str) -> Result<Self> {
         let times: Vec<f64> = beats.iter().map(|beat| beat.time).collect();
         if times.len() < LEAST_BEATS {

@@ -15,7 +15,8 @@ pub(super) fn halves(
     options: &Options,
     sample_rate: u32,
 ) -> Result<Option<(AudioFrontend, AudioTracker)>> {
-    let Some((source, decoder)) = options.preset.stages().filter(|_| !options.live) else {
+    let Some(((source, _), decoder)) = options.preset.stages().zip(options.offline_decoder())
+    else {
         return Ok(None);
     };
     let model = match (&options.model, options.source) {
@@ -33,11 +34,7 @@ pub(super) fn halves(
         },
         &model,
     )?;
-    let tracker = Pipeline::new(
-        network,
-        options.decoder.unwrap_or(decoder).build(),
-        &options.hints,
-    )?;
+    let tracker = Pipeline::new(network, decoder, &options.hints)?;
     Ok(Some((frontend, Box::new(tracker))))
 }
 

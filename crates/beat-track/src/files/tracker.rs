@@ -132,35 +132,42 @@ impl FileTracker {
     pub fn inspect(&mut self, path: impl AsRef<Path>) -> Result<Inspection> {
         let reader = MonoReader::open(path.as_ref())?;
         let rate = reader.sample_rate();
-        let mut tracker = self.options.tracker(rate)?;
-        let mut source = self
-            .options
+        let options = &self.options;
+        let source = options
             .preset
             .stages()
-            .map(|_| self.options.activation_source(rate))
+            .map(|_| options.activation_source(rate));
+        let mut source = source.transpose()?;
+        // Where the beats follow from the activations alone, those need not be computed twice.
+        let decoder = options.offline_decoder();
+        let mut tracker = decoder
+            .is_none()
+            .then(|| options.tracker(rate))
             .transpose()?;
-        let (mut beats, mut frames, mut peaks, mut pending) =
-            (Vec::new(), Vec::new(), Vec::new(), Vec::new());
-        let hop = rate as usize / 200;
+        let (mut track, mut frames) = (Track::default(), Vec::new());
+        let (hop, mut peaks, mut pending) = (rate as usize / 200, Vec::new(), Vec::new());
         let recording = reader.for_each(self.read_ahead, |block| {
             pending.extend_from_slice(block);
-            peaks.extend(
-                pending
-                    .chunks_exact(hop)
-                    .map(|run| run.iter().fold(0.0, |peak, sample| sample.abs().max(peak))),
-            );
+            peaks.extend(pending.chunks_exact(hop).map(peak));
             pending.drain(..pending.len() / hop * hop);
-            tracker.push(block, &mut beats)?;
+            if let Some(tracker) = &mut tracker {
+                tracker.push(block, &mut track.beats)?;
+            }
             source
                 .iter_mut()
                 .try_for_each(|source| source.push(block, &mut frames))
         })?;
-        let summary = tracker.finish(&mut beats)?;
-        source
-            .iter_mut()
-            .try_for_each(|source| source.finish(&mut frames))?;
+        if let Some(tracker) = &mut tracker {
+            track.summary = tracker.finish(&mut track.beats)?;
+        }
+        if let Some(source) = &mut source {
+            source.finish(&mut frames)?;
+            if let Some(mut decoder) = decoder {
+                track = decoder.decode(&frames, &source.spec(), &options.hints)?;
+            }
+        }
         Ok(Inspection {
-            track: Track { beats, summary },
+            track,
             activations: source.map(|source| FileActivations {
                 frames,
                 spec: source.spec(),
@@ -173,6 +180,15 @@ impl FileTracker {
             recording,
         })
     }
+}
+
+fn peak(samples: &[f32]) -> f32 {
+    // The bits of positive floats sort as they do, and integer maxima vectorise.
+    f32::from_bits(
+        samples
+            .iter()
+            .fold(0, |top, sample| sample.abs().to_bits().max(top)),
+    )
 }
 
 /// The stage kept in `slot`, built anew unless it is for this rate.

@@ -16,6 +16,7 @@ use beat_pose::Features;
 use fastrand::Rng;
 
 use super::{Take, chance::Chance};
+use crate::design::for_poses;
 use crate::{Dataset, Error, Example, Label, Optimiser, Result, Settings};
 
 /// The weights of the periodicity loss that the paper searches.
@@ -46,20 +47,17 @@ impl System {
             bidirectional: true,
             peepholes: false,
         };
+        let architecture = match self {
+            Self::Tcn => BaiTcn::default().architecture(features.width(), 2),
+            Self::Blstm => blstm.architecture(features.width(), 2),
+        };
+        let readout = Readout::Softmax {
+            beat: vec![0.0, 1.0],
+            downbeat: Vec::new(),
+        };
         let description = Description {
-            frontend: serde_json::json!(features),
-            fps: features.fps,
-            architecture: match self {
-                Self::Tcn => BaiTcn::default().architecture(features.width(), 2),
-                Self::Blstm => blstm.architecture(features.width(), 2),
-            },
-            readout: Readout::Softmax {
-                beat: vec![0.0, 1.0],
-                downbeat: Vec::new(),
-            },
             suggests: tempo_range(),
-            licence: "NOASSERTION".into(),
-            origin: "random weights".into(),
+            ..for_poses(features, architecture, readout)
         };
         Ok(Model::random(description, seed)?)
     }

@@ -6,6 +6,7 @@ use beat_pose::Features;
 use beat_track::dance::{phase, source};
 
 use super::Take;
+use crate::design::for_poses;
 use crate::{Result, Settings};
 
 const CHANNELS: usize = 64;
@@ -46,17 +47,12 @@ pub fn untrained(causal: bool, seed: u64) -> Result<Model> {
     let x = net.norm("head.norm", x);
     net.conv("head", x, Conv::new(phase::LOGITS));
     let description = Description {
-        frontend: serde_json::json!(features),
-        fps: features.fps,
-        architecture: net.finish(),
-        readout: phase::readout(),
         suggests: Hints {
             min_bpm: Some(48.0),
             max_bpm: Some(215.0),
             ..Hints::default()
         },
-        licence: "NOASSERTION".into(),
-        origin: "random weights".into(),
+        ..for_poses(features, net.finish(), phase::readout())
     };
     Ok(Model::random(description, seed)?)
 }
@@ -69,6 +65,7 @@ pub fn settings(steps: u64) -> Settings {
         learning_rate: 0.004,
         weight_decay: 0.1,
         cooldown: 0.7,
+        average: 200,
         validate_every: 500,
         seed: steps,
         ..Settings::default()

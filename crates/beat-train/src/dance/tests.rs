@@ -1,7 +1,7 @@
 use std::f64::consts::TAU;
 
 use beat_pose::{Keypoint, Pose};
-use beat_track::dance::{default_model, phase::CLASSES};
+use beat_track::{bundled::dance_model, dance::phase::CLASSES};
 
 use super::paper::{Sequences, System, split_within};
 use super::*;
@@ -57,7 +57,7 @@ fn targets_keep_time_with_the_movement_under_every_augmentation() {
 
 #[test]
 fn a_late_dancers_lag_is_found() {
-    let model = default_model().unwrap();
+    let model = dance_model().unwrap();
     let [punctual, late] = [0.0, 0.06].map(|late| recipe::lag(&model, &take(late)).unwrap());
     assert!((late - punctual - 0.06).abs() < 0.02, "{punctual} {late}");
 }

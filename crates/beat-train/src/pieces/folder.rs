@@ -1,11 +1,9 @@
 //! Reading a folder of recordings beside their annotations.
 
-use std::collections::{HashMap, HashSet};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use beat_core::Beat;
-use beat_io::keypoints::find_keypoints;
-use beat_io::{FileKind, Pair};
+use beat_io::Pair;
 use beat_nn::Model;
 use beat_track::dance::{Clip, DanceOptions};
 use rayon::prelude::*;
@@ -33,7 +31,7 @@ impl Folder {
     pub fn read(folder: impl AsRef<Path>, model: &Model, fps: Option<f64>) -> Result<Self> {
         let (folder, dance) = (folder.as_ref(), beat_track::network::reads_poses(model));
         let pairs = if dance {
-            labelled_dances(folder)?
+            beat_io::labelled_keypoints(folder)?
         } else {
             beat_io::labelled_audio(folder)?
         };
@@ -126,38 +124,4 @@ fn read_piece(
     }
     let piece = Piece::new(&pair.name.to_string_lossy(), content, beats, seconds)?;
     Ok((piece, notes))
-}
-
-/// Keypoints and annotations share extensions, so the annotations are the files that are not keypoints.
-fn labelled_dances(folder: &Path) -> Result<Vec<Pair>> {
-    let dances: Vec<PathBuf> = find_keypoints(folder).collect::<beat_io::Result<_>>()?;
-    let taken: HashSet<&Path> = dances.iter().map(PathBuf::as_path).collect();
-    let mut annotations = HashMap::new();
-    for path in beat_io::find_files(folder, FileKind::Annotation) {
-        let path = path?;
-        if !path.ancestors().take(2).any(|part| taken.contains(part)) {
-            let mut stem = path.with_extension("");
-            if stem
-                .extension()
-                .is_some_and(|inner| inner.eq_ignore_ascii_case("beats"))
-            {
-                stem.set_extension("");
-            }
-            // In order of name, `.beats` comes before the extensions that other files have too.
-            annotations.entry(stem).or_insert(path);
-        }
-    }
-    let pair = |path: &PathBuf| {
-        let stem = if path.is_dir() {
-            path.clone()
-        } else {
-            path.with_extension("")
-        };
-        Pair {
-            name: stem.strip_prefix(folder).unwrap_or(&stem).into(),
-            path: path.clone(),
-            partner: annotations.get(&stem).cloned(),
-        }
-    };
-    Ok(dances.iter().map(pair).collect())
 }

@@ -10,9 +10,9 @@ mod viterbi;
 use beat_core::{Activation, Beat, Decoder, Error, Hints, Result, Scale, Spec, Summary};
 
 use super::page::Page;
-use super::tempo_range;
 use crate::excerpt::highest;
-use crate::summarize;
+use crate::hints::{refuse_corrections, tempo_range};
+use crate::summarise;
 use evidence::{Evidence, zone};
 use tempi::Tempi;
 use viterbi::{Model, Start};
@@ -66,20 +66,7 @@ impl Madmom {
                 "{name} needs downbeat activations, and these have none; use madmom-beats or bar-pointer"
             )));
         }
-        let unusable = [
-            (hints.level.is_some(), "half or double tempo"),
-            (!hints.anchors.is_empty(), "anchors"),
-            (
-                !self.downbeats && !hints.beats_per_bar.is_empty(),
-                "bar lengths",
-            ),
-        ];
-        match unusable.into_iter().find(|&(given, _)| given) {
-            Some((_, hint)) => Err(Error::Hints(format!(
-                "{name} takes no {hint}; drop that hint, or use bar-pointer"
-            ))),
-            None => Ok(()),
-        }
+        refuse_corrections(hints, name, self.downbeats)
     }
 
     /// Makes the activations what madmom is fed, and returns the frames that it decodes.
@@ -215,7 +202,7 @@ impl Decoder for Madmom {
             }));
         }
         self.reset();
-        Ok(summarize(&out[before..]))
+        Ok(summarise(&out[before..]))
     }
 
     fn reset(&mut self) {

@@ -18,9 +18,9 @@ use beat_core::{
 };
 
 use super::page::Page;
-use super::tempo_range;
 use crate::bars::Metres;
 use crate::excerpt::{Excerpt, highest};
+use crate::hints::tempo_range;
 use curve::RATE;
 use lattice::Lattice;
 use tuning::Tuning;

@@ -8,10 +8,10 @@ use super::levels::Levels;
 use super::step::Step;
 use super::tuning::Tuning;
 use super::{Setup, anchors, confidence, presence};
-use crate::bar_pointer::HINT_REACH;
 use crate::bar_pointer::page::Page;
 use crate::bars::{Accent, has_downbeats};
 use crate::excerpt::Excerpt;
+use crate::hints::HINT_REACH;
 
 /// Settled steps kept as the past of the next window.
 const MEMORY: usize = 48;

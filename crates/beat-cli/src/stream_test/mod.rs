@@ -1,6 +1,8 @@
 //! `beat stream-test`.
 
-use std::{io::Write, num::NonZeroUsize, ops::RangeInclusive, path::PathBuf, process::ExitCode};
+mod tables;
+
+use std::{io::Write, ops::RangeInclusive, path::PathBuf, process::ExitCode};
 
 use anyhow::Result;
 use beat_eval::{
@@ -10,14 +12,12 @@ use beat_eval::{
 use beat_track::{
     Options,
     presets::{DecoderPreset, TrackerPreset},
-    study::Study,
+    stream_test,
 };
 use indicatif::ProgressBar;
 
-use super::tables;
 use crate::{
-    arguments::{HintArgs, SourceArgs, preset_parser},
-    batch::use_threads,
+    arguments::{HintArgs, SourceArgs, TextOrJson, ThreadArgs, preset_parser},
     console::note,
 };
 
@@ -59,11 +59,10 @@ pub struct StreamTest {
     #[arg(long, value_name = "SECONDS", default_value_t = STANDARD_SKIP)]
     skip: f64,
     /// How to print the results
-    #[arg(short, long, default_value = "text", value_parser = ["text", "json"])]
-    format: String,
-    /// Use this many threads [default: one for each core]
-    #[arg(short, long, value_name = "N")]
-    jobs: Option<NonZeroUsize>,
+    #[arg(short, long, default_value = "text")]
+    format: TextOrJson,
+    #[command(flatten)]
+    threads: ThreadArgs,
     /// The trackers to compare, separated by commas
     #[arg(
         long,
@@ -96,14 +95,14 @@ fn lengths(text: &str) -> Result<RangeInclusive<usize>, &'static str> {
 
 impl StreamTest {
     pub fn run(self) -> Result<ExitCode> {
-        use_threads(self.jobs.map_or(0, NonZeroUsize::get))?;
-        let study = Study {
+        self.threads.start(usize::MAX)?;
+        let test = stream_test::StreamTest {
             trackers: self.trackers()?,
             draws: self.draws(),
             skip: self.skip,
         };
         let bar = ProgressBar::no_length();
-        let report = study.run(&self.folders, |done, total| {
+        let report = test.run(&self.folders, |done, total| {
             bar.set_length(total as u64);
             bar.set_position(done as u64);
         });
@@ -115,7 +114,7 @@ impl StreamTest {
             ));
         }
         report.errors.iter().for_each(note);
-        let text = if self.format == "json" {
+        let text = if self.format == TextOrJson::Json {
             serde_json::to_string(&report)?
         } else {
             tables::render(&report)

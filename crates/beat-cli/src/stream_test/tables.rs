@@ -3,7 +3,7 @@
 use std::iter::once;
 
 use beat_eval::{BeatScores, Comparison, stream::Mix};
-use beat_track::study::{Report, Standing, Test};
+use beat_track::stream_test::{DrawReport, Report, Standing};
 
 /// Later positions are only in the JSON.
 const POSITIONS_SHOWN: usize = 12;
@@ -42,7 +42,7 @@ pub fn render(report: &Report) -> String {
     sections.join("\n\n")
 }
 
-fn summary(test: &Test) -> String {
+fn summary(test: &DrawReport) -> String {
     let header = [
         "F alone",
         "F joined",
@@ -58,7 +58,7 @@ fn summary(test: &Test) -> String {
     })
 }
 
-fn metrics(test: &Test) -> String {
+fn metrics(test: &DrawReport) -> String {
     let rows = test
         .trackers
         .iter()
@@ -82,7 +82,7 @@ fn metrics(test: &Test) -> String {
     table(row("All metrics", BeatScores::NAMES), rows)
 }
 
-fn positions(test: &Test) -> String {
+fn positions(test: &DrawReport) -> String {
     let longest = test
         .streams
         .iter()
@@ -98,7 +98,7 @@ fn positions(test: &Test) -> String {
     })
 }
 
-fn joins(test: &Test) -> String {
+fn joins(test: &DrawReport) -> String {
     let spans = test
         .trackers
         .iter()
@@ -133,7 +133,7 @@ fn joins(test: &Test) -> String {
     )
 }
 
-fn groups(test: &Test) -> Option<String> {
+fn groups(test: &DrawReport) -> Option<String> {
     let names = test.trackers.first()?.outcome.by_group.keys();
     let rows = names.clone().flat_map(|group| {
         // A folder's name may hold escape codes, which a terminal would obey.
@@ -154,7 +154,7 @@ fn groups(test: &Test) -> Option<String> {
     })
 }
 
-fn rivals(test: &Test) -> Option<String> {
+fn rivals(test: &DrawReport) -> Option<String> {
     let count = test.trackers.len();
     let rows = test.trackers.iter().enumerate().map(|(index, tracker)| {
         let cells = test.trackers[..index]
@@ -165,7 +165,7 @@ fn rivals(test: &Test) -> Option<String> {
     (count > 1).then(|| table(row("Mean z in streams, against tracker", 1..count), rows))
 }
 
-fn against_first_draw(test: &Test) -> Option<String> {
+fn against_first_draw(test: &DrawReport) -> Option<String> {
     test.trackers.first()?.against_first_draw.as_ref()?;
     Some(per_tracker(
         test,
@@ -224,7 +224,7 @@ fn row(label: &str, cells: impl IntoIterator<Item: ToString>) -> Row {
 }
 
 fn per_tracker(
-    test: &Test,
+    test: &DrawReport,
     title: &str,
     header: impl IntoIterator<Item: ToString>,
     cells: impl Fn(&Standing) -> Row,

@@ -1,10 +1,10 @@
 //! Runs Strutt's stream test on folders of annotated audio. See [`beat_eval::stream`].
 //!
 //! ```no_run
-//! use beat_track::{Options, study::Study};
+//! use beat_track::{Options, stream_test::StreamTest};
 //!
-//! let study = Study::new(vec![("default".into(), Options::default())]);
-//! let report = study.run(&["annotated/"], |_done, _total| {})?;
+//! let test = StreamTest::new(vec![("default".into(), Options::default())]);
+//! let report = test.run(&["annotated/"], |_done, _total| {})?;
 //! let overall = &report.tests[0].trackers[0].outcome.overall;
 //! println!("F {} alone, {} in streams", overall.baseline.f_measure, overall.scores.f_measure);
 //! # Ok::<(), beat_track::Error>(())
@@ -30,7 +30,7 @@ use crate::{Options, files::file_error, read_mono};
 
 /// A stream test of some trackers.
 #[derive(Debug, Clone)]
-pub struct Study {
+pub struct StreamTest {
     /// The trackers, each with a name for the report.
     pub trackers: Vec<(String, Options)>,
     /// Each draw of streams is a test of its own.
@@ -39,7 +39,7 @@ pub struct Study {
     pub skip: f64,
 }
 
-/// The results of a [`Study`].
+/// The results of a [`StreamTest`].
 #[derive(Debug)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize))]
 pub struct Report {
@@ -47,10 +47,10 @@ pub struct Report {
     pub clips: Vec<String>,
     /// The rate that all were brought to: the commonest among them.
     pub sample_rate: u32,
-    /// As in the study.
+    /// As it was asked for.
     pub skip: f64,
     /// One for each draw.
-    pub tests: Vec<Test>,
+    pub tests: Vec<DrawReport>,
     /// Audio files that were left out for want of an annotation.
     pub unlabelled: Vec<String>,
     /// Why other files were left out.
@@ -60,13 +60,13 @@ pub struct Report {
 /// The results of one draw.
 #[derive(Debug)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize))]
-pub struct Test {
-    /// As in the study.
+pub struct DrawReport {
+    /// As it was asked for.
     #[cfg_attr(feature = "serde", serde(flatten))]
     pub draw: Draw,
     /// Indices into [`Report::clips`].
     pub streams: Vec<Vec<usize>>,
-    /// In the study's order.
+    /// In the order given.
     pub trackers: Vec<Standing>,
 }
 
@@ -74,7 +74,7 @@ pub struct Test {
 #[derive(Debug)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize))]
 pub struct Standing {
-    /// As in the study.
+    /// As it was asked for.
     pub name: String,
     /// Seconds of audio per second of CPU time, clip by clip. Reading and resampling do not count.
     pub speed_alone: f64,
@@ -103,7 +103,7 @@ struct Pass {
     cpu_seconds: Vec<f64>,
 }
 
-impl Study {
+impl StreamTest {
     /// The usual test: three rounds of five-clip streams, with the first 5 s of each clip skipped.
     pub fn new(trackers: Vec<(String, Options)>) -> Self {
         Self {
@@ -138,7 +138,7 @@ impl Study {
         };
         let recordings = find_recordings(folders, &mut report)?;
         let sample_rate = commonest_rate(&recordings).ok_or_else(|| too_few(&report))?;
-        // A tracker that cannot be built is the study's fault, not every clip's.
+        // A tracker that cannot be built is the caller's fault, not every clip's.
         self.trackers
             .iter()
             .try_for_each(|(_, options)| options.tracker(sample_rate).map(drop))?;
@@ -187,7 +187,7 @@ impl Study {
                 .par_iter()
                 .map(track_stream)
                 .collect::<Result<Vec<_>>>()?;
-            let mut test = Test {
+            let mut test = DrawReport {
                 draw: draw.clone(),
                 streams,
                 trackers: Vec::new(),
@@ -239,10 +239,10 @@ impl Study {
 
     fn score(
         &self,
-        test: &mut Test,
+        test: &mut DrawReport,
         clips: &[Clip],
         passes: [&[Pass]; 2],
-        first: Option<&Test>,
+        first: Option<&DrawReport>,
     ) -> Result<()> {
         for (index, (name, _)) in self.trackers.iter().enumerate() {
             let [alone, joined] = passes.map(|passes| {
@@ -401,11 +401,11 @@ mod tests {
             rounds: 1,
             ..Draw::default()
         });
-        let study = Study {
+        let test = StreamTest {
             draws: draws.into(),
-            ..Study::new(trackers.into())
+            ..StreamTest::new(trackers.into())
         };
-        let report = study
+        let report = test
             .run(&[folder.path()], |done, total| assert!(done <= total))
             .unwrap();
 
@@ -435,8 +435,7 @@ mod tests {
         );
         assert!(fixed.against["degara"].mean_z.unwrap() < -1.0);
         assert!(
-            study.run(&[at("a")], |_, _| {}).is_ok()
-                && study.run(&[at("none")], |_, _| {}).is_err()
+            test.run(&[at("a")], |_, _| {}).is_ok() && test.run(&[at("none")], |_, _| {}).is_err()
         );
     }
 }

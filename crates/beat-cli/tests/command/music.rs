@@ -1,39 +1,14 @@
 //! What scripts rely on.
 
-use std::{
-    fs,
-    io::Write,
-    path::Path,
-    process::{Command, Stdio},
-};
+use std::{fs, path::Path};
 
 use beat_io::Existing;
-use serde_json::Value;
-use tempfile::TempDir;
 
-const SAMPLE: &[u8] = include_bytes!("../../beat-track/samples/groove.ogg");
+use crate::Folder;
 
-struct Run {
-    status: Option<i32>,
-    out: String,
-    errors: String,
-}
-
-/// A folder to run the command in.
-struct Folder(TempDir);
+const SAMPLE: &[u8] = include_bytes!("../../../beat-track/samples/groove.ogg");
 
 impl Folder {
-    fn new() -> Self {
-        Self(tempfile::tempdir().unwrap())
-    }
-
-    fn write(&self, name: &str, bytes: impl AsRef<[u8]>) -> &Self {
-        let path = self.0.path().join(name);
-        fs::create_dir_all(path.parent().unwrap()).unwrap();
-        fs::write(path, bytes).unwrap();
-        self
-    }
-
     /// Ten seconds at 100 frames a second: 120 BPM in four, from an upbeat.
     fn activations(&self, name: &str, [low, high]: [f32; 2]) -> &Self {
         let value = |is_high| if is_high { high } else { low };
@@ -44,77 +19,13 @@ impl Folder {
                 .collect::<String>(),
         )
     }
-
-    fn read(&self, name: &str) -> String {
-        fs::read_to_string(self.0.path().join(name)).unwrap()
-    }
-
-    fn list(&self, name: &str) -> Vec<String> {
-        let root = self.0.path().join(name);
-        let files = walkdir::WalkDir::new(&root)
-            .sort_by_file_name()
-            .into_iter()
-            .flatten()
-            .filter(|entry| entry.file_type().is_file());
-        files
-            .map(|file| {
-                file.path()
-                    .strip_prefix(&root)
-                    .unwrap()
-                    .to_string_lossy()
-                    .replace('\\', "/")
-            })
-            .collect()
-    }
-
-    fn command(&self, line: &str) -> Command {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_beat"));
-        command
-            .args(line.split(' '))
-            .current_dir(&self.0)
-            .stdin(Stdio::piped())
-            .stdout(Stdio::piped())
-            .stderr(Stdio::piped());
-        command
-    }
-
-    fn pipe(&self, line: &str, input: &[u8]) -> Run {
-        let mut child = self.command(line).spawn().unwrap();
-        child.stdin.take().unwrap().write_all(input).unwrap();
-        let output = child.wait_with_output().unwrap();
-        let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
-        Run {
-            status: output.status.code(),
-            out: text(&output.stdout),
-            errors: text(&output.stderr),
-        }
-    }
-
-    fn run(&self, line: &str) -> Run {
-        self.pipe(line, b"")
-    }
-
-    /// The output of a run that must succeed.
-    fn out(&self, line: &str) -> String {
-        let run = self.run(line);
-        assert_eq!(run.status, Some(0), "{line}: {}", run.errors);
-        run.out
-    }
-
-    fn json(&self, line: &str) -> Vec<Value> {
-        self.out(&format!("{line} --format json"))
-            .lines()
-            .map(|line| serde_json::from_str(line).unwrap())
-            .collect()
-    }
 }
 
 #[test]
 fn the_command_and_the_library_agree_on_any_threads_and_from_a_pipe() {
     let folder = Folder::new();
     folder.write("song.ogg", SAMPLE);
-    let track =
-        beat_track::track_file(folder.0.path().join("song.ogg"), &Default::default()).unwrap();
+    let track = beat_track::track_file(folder.path("song.ogg"), &Default::default()).unwrap();
     let line = |beat: &beat_track::Beat| format!("{:.4}\t{}\n", beat.time, beat.position.unwrap());
     let expected: String = track.beats.iter().map(line).collect();
     assert!(track.beats.len() > 30);
@@ -127,9 +38,9 @@ fn the_command_and_the_library_agree_on_any_threads_and_from_a_pipe() {
     );
 
     // Uncompressed audio divides the work between the threads in another way.
-    let mono = beat_track::read_mono(folder.0.path().join("song.ogg")).unwrap();
+    let mono = beat_track::read_mono(folder.path("song.ogg")).unwrap();
     beat_io::write_wav(
-        folder.0.path().join("song.wav"),
+        folder.path("song.wav"),
         &mono.samples,
         1,
         mono.sample_rate,
@@ -167,7 +78,7 @@ fn a_batch_keeps_its_structure_names_bad_files_and_overwrites_nothing() {
         .write("out/kept.beats", "mine");
     for (name, length) in [("none.wav", 0), ("silent.wav", 80_000), ("silent.aiff", 10)] {
         beat_io::write_wav(
-            folder.0.path().join("in").join(name),
+            folder.path("in").join(name),
             &vec![0.0; length],
             1,
             8000,
@@ -368,8 +279,8 @@ fn an_output_never_replaces_its_input() {
         Some(1)
     );
     folder.out("clicks song.wav -o .");
-    assert!(Path::exists(&folder.0.path().join("song.clicks.wav")));
-    assert_eq!(fs::read(folder.0.path().join("song.wav")).unwrap(), SAMPLE);
+    assert!(Path::exists(&folder.path("song.clicks.wav")));
+    assert_eq!(fs::read(folder.path("song.wav")).unwrap(), SAMPLE);
 }
 
 #[test]

@@ -4,7 +4,10 @@ use std::ops::Range;
 
 use beat_core::{Activation, Beat, Error, Hints, Result, Scale, Spec, Summary, Tempo};
 
-use crate::{bar_pointer::tempo_range, summarize};
+use crate::{
+    hints::{refuse_corrections, tempo_range},
+    summarise,
+};
 
 /// Probabilities, or shares of the largest salience, up to this count as silence.
 pub(super) const SILENCE: f32 = 0.005;
@@ -29,16 +32,7 @@ impl Search {
     pub fn new(spec: &Spec, hints: &Hints, usual_bpm: [f64; 2]) -> Result<Self> {
         spec.check()?;
         hints.check()?;
-        let unsupported = [
-            ("half or double tempo", hints.level.is_some()),
-            ("bar lengths", !hints.beats_per_bar.is_empty()),
-            ("anchors", !hints.anchors.is_empty()),
-        ];
-        if let Some((hint, _)) = unsupported.iter().find(|(_, given)| *given) {
-            return Err(Error::Hints(format!(
-                "this decoder takes a tempo or a tempo range, but no {hint}; drop that hint, or use the bar-pointer decoder"
-            )));
-        }
+        refuse_corrections(hints, "this decoder", false)?;
         let [slowest, fastest] = tempo_range(&hints.or(&spec.suggests), usual_bpm);
         let longest = (60.0 * spec.fps / slowest).ceil() as usize;
         if longest < 2 {
@@ -84,12 +78,12 @@ impl From<Vec<usize>> for Found {
 
 /// The beat activations so far, at four bytes a frame.
 #[derive(Debug, Clone, Default)]
-pub(super) struct Recording {
+pub(super) struct Held {
     pub search: Option<Search>,
     pub values: Vec<f32>,
 }
 
-impl Recording {
+impl Held {
     pub fn push(&mut self, activations: &[Activation]) -> Result<()> {
         let search = self.search.as_ref().ok_or(Error::Unprepared)?;
         search
@@ -152,7 +146,7 @@ impl Recording {
         }
         Ok(Summary {
             alternatives,
-            ..summarize(&out[start..])
+            ..summarise(&out[start..])
         })
     }
 }
@@ -174,7 +168,7 @@ fn sounding_spans(values: &[f32], rest: usize, search: &Search) -> Vec<Range<usi
         .collect()
 }
 
-/// Implements `Decoder` for a type with a `recording` field and a `find` method.
+/// Implements `Decoder` for a type with a `held` field and a `find` method.
 macro_rules! whole_input_decoder {
     ($decoder:ty, $usual_bpm:expr) => {
         impl beat_core::Decoder for $decoder {
@@ -184,8 +178,8 @@ macro_rules! whole_input_decoder {
                 hints: &beat_core::Hints,
             ) -> beat_core::Result<()> {
                 self.reset();
-                self.recording.search = None;
-                self.recording.search = Some(Search::new(spec, hints, $usual_bpm)?);
+                self.held.search = None;
+                self.held.search = Some(Search::new(spec, hints, $usual_bpm)?);
                 Ok(())
             }
 
@@ -194,21 +188,21 @@ macro_rules! whole_input_decoder {
                 activations: &[beat_core::Activation],
                 _: &mut Vec<beat_core::Beat>,
             ) -> beat_core::Result<()> {
-                self.recording.push(activations)
+                self.held.push(activations)
             }
 
             fn finish(
                 &mut self,
                 out: &mut Vec<beat_core::Beat>,
             ) -> beat_core::Result<beat_core::Summary> {
-                let mut recording = std::mem::take(&mut self.recording);
-                let summary = recording.finish(out, |values, search| self.find(values, search));
-                self.recording = recording;
+                let mut held = std::mem::take(&mut self.held);
+                let summary = held.finish(out, |values, search| self.find(values, search));
+                self.held = held;
                 summary
             }
 
             fn reset(&mut self) {
-                self.recording.values.clear();
+                self.held.values.clear();
             }
 
             fn max_output(&self, _frames: usize) -> usize {
