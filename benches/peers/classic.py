@@ -37,13 +37,20 @@ def compare(bench: Bench, decoder: str, files: list[Path]) -> list[object]:
     our_rate = sum(len(np.load(file)) for file in files) / ours.seconds
     their_rate = sum(len(np.load(file)) for file in some) / seconds
     rates = [f"{rate:,.0f}" for rate in (our_rate, their_rate)]
-    return [decoder, len(files), float(np.mean(agreement)), *rates, f"{our_rate / their_rate:.0f}"]
+    return [
+        f"`{decoder}`",
+        len(files),
+        float(np.mean(agreement)),
+        *rates,
+        f"{our_rate / their_rate:.0f}",
+    ]
 
 
 def run(bench: Bench) -> None:
     files = sorted((bench.data / "activations").glob("*/*.npy"))
     short = [file for file in files if len(np.load(file)) <= LONGEST_SECONDS * FPS]
     table(
+        "classic",
         ["decoder", "clips", "F between outputs", "frames/s", "madmom", "ratio"],
         (compare(bench, decoder, sample(short, COMPARED_CLIPS)) for decoder in PEERS),
     )

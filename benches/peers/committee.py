@@ -1,19 +1,15 @@
 """The multi-feature committee and the Degara tracker, against Essentia's."""
 
-import json
-import warnings
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
 import essentia.standard as essentia
-import mir_eval
 import numpy as np
 import soundfile
 import soxr
-from common import Bench, Times, read_beats, sample, table, timed
-from numpy.typing import NDArray
+from common import Bench, labels, positioned, sample, scores, table, timed
 from scipy.stats import spearmanr
 
 TRACKERS = ("multi-feature", "degara")
@@ -46,27 +42,15 @@ def essentia_results(bench: Bench, tracker: str, clips: list[Path]) -> list[dict
     ]
 
 
-def scores(clips: list[Path], found: list[Times]) -> NDArray[np.float64]:
-    """F, CMLt and AMLt of each clip."""
-    rows = []
-    for clip, beats in zip(clips, found, strict=True):
-        pair = [
-            mir_eval.beat.trim_beats(x) for x in (read_beats(clip.with_suffix(".beats")), beats)
-        ]
-        _, cml_t, _, aml_t = mir_eval.beat.continuity(*pair)
-        rows.append([mir_eval.beat.f_measure(*pair), cml_t, aml_t])
-    return np.array(rows)
-
-
 def accuracy(bench: Bench, tracker: str, clips: list[Path]) -> list[list[object]]:
-    output = bench.beat("track", *clips, "--tracker", tracker, "--format", "json").value
     ours = [
         {**record, "beats": [beat["time"] for beat in record["beats"]]}
-        for record in map(json.loads, output.splitlines())
+        for record in bench.records("track", clips, "--tracker", tracker).value
     ]
     rows: list[list[object]] = []
     for name, results in (("beat", ours), ("Essentia", essentia_results(bench, tracker, clips))):
-        per_clip = scores(clips, [np.array(result["beats"]) for result in results])
+        pairs = zip(clips, results, strict=True)
+        per_clip = np.array([scores(labels(c), positioned(r["beats"]))[:3] for c, r in pairs])
         confidence = [result.get("confidence") or 0.0 for result in results]
         ranking = [
             spearmanr(confidence, per_clip[:, column]).statistic if any(confidence) else "-"
@@ -93,9 +77,9 @@ def speeds(bench: Bench, clips: list[Path]) -> list[list[object]]:
 
 
 def run(bench: Bench) -> None:
-    warnings.filterwarnings("ignore", module="mir_eval")
     parts = {part: sorted((bench.data / "audio" / part).rglob("*.ogg")) for part in ("dev", "test")}
     table(
+        "committee-accuracy",
         ["tracker", "clips", "by", "F", "CMLt", "AMLt", "confidence to F", "confidence to AMLt"],
         (
             [tracker, part, *row]
@@ -105,6 +89,7 @@ def run(bench: Bench) -> None:
         ),
     )
     table(
-        ["tracker", "x real time", "Essentia", "ratio"],
+        "committee-speed",
+        ["tracker", "× real time", "Essentia", "ratio"],
         speeds(bench, sample(parts["test"], TIMED_CLIPS)),
     )

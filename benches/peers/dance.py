@@ -24,8 +24,8 @@ def tracking_speed(bench: Bench) -> None:
     for mode in ([], ["--live"]):
         runs = (bench.beat_times("dance", files, "--fps", 60, *mode) for _ in range(REPEATS))
         speed = seconds / min(run.seconds for run in runs)
-        rows.append([" ".join(["beat dance", *mode]), round(speed)])
-    table([f"{len(files)} clips of real detections", "× real time"], rows)
+        rows.append([f"`{' '.join(['beat dance', *mode])}`", round(speed)])
+    table("dance-speed", [f"{len(files)} clips of real detections", "× real time"], rows)
 
 
 def reading_speed(bench: Bench, scratch: Path) -> None:
@@ -45,8 +45,9 @@ def reading_speed(bench: Bench, scratch: Path) -> None:
         assert "--fps" in subprocess.run(line, capture_output=True, text=True, check=False).stderr
 
     peer, own = (min(timed(work).seconds for _ in range(REPEATS)) for work in (python, ours))
-    rows = [["Python's json", round(FRAMES / peer), 1.0], ["beat", round(FRAMES / own), peer / own]]
-    table(["reading an OpenPose folder", "frames/s", "ratio"], rows)
+    rows = [["Python's json", round(FRAMES / peer), 1]]
+    rows.append(["beat", round(FRAMES / own), f"{peer / own:.1f}"])
+    table("dance-reading", ["reading an OpenPose folder", "frames/s", "ratio"], rows)
 
 
 def aligned_video(bench: Bench, scratch: Path) -> None:
@@ -78,7 +79,7 @@ def aligned_video(bench: Bench, scratch: Path) -> None:
         flashes = (np.flatnonzero(lit[1:] & ~lit[:-1]) + 1) / 60
         misses = np.abs(flashes[:, None] - music).min(axis=1)
         rows.append([name, len(flashes), round(1000 * float(np.median(misses)))])
-    table(["ffmpeg command of beat sync", "flashes", "median ms from a beat"], rows)
+    table("dance-ffmpeg", ["ffmpeg command of beat sync", "flashes", "median ms from a beat"], rows)
 
 
 def run(bench: Bench) -> None:

@@ -1,6 +1,5 @@
 """The bar pointer beside madmom's DBNs and metricon, and its tempo and confidence from audio."""
 
-import json
 import tempfile
 from collections.abc import Callable, Sequence
 from functools import cache, partial
@@ -10,7 +9,7 @@ from typing import Any
 import mir_eval
 import numpy as np
 import soundfile
-from common import Bench, Timed, Times, sample, table, timed
+from common import Bench, Record, Timed, Times, beats_of, labels, positioned, sample, table, timed
 
 FPS = 100
 # The peers are timed on this many files; madmom needs over five minutes for all of them.
@@ -18,27 +17,12 @@ TIMED_FILES = 24
 SETTINGS = ("madmom-beats", "madmom-downbeats")
 RATE = 22_050
 TEMPI = (60, 67.3, 75, 88.88, 100, 111.1, 123.5, 136, 149.95, 162, 174, 187.7, 200)
-Record = dict[str, Any]
-
-
-def rows(beats: Any) -> Times:
-    """Time and position for each beat; the position is 0 where unknown."""
-    return np.array([[*np.atleast_1d(beat), 0.0][:2] for beat in beats]).reshape(-1, 2)
-
-
-def found(record: Record) -> Times:
-    return rows([beat["time"], beat.get("position") or 0] for beat in record["beats"])
-
-
-def labels(file: Path) -> Times:
-    return rows(np.loadtxt(file.with_suffix(".beats"), ndmin=2))
 
 
 def ours(bench: Bench, files: Sequence[Path], *options: object) -> list[Record]:
-    verb = ["decode", "--fps", FPS] if files[0].suffix == ".npy" else ["track"]
-    output = bench.beat(*verb, *files, "--format", "jsonl", *options).value
-    records = {record["file"]: record for record in map(json.loads, output.splitlines())}
-    return [records[str(file)] for file in files]
+    if files[0].suffix == ".npy":
+        return bench.records("decode", files, "--fps", FPS, *options).value
+    return bench.records("track", files, *options).value
 
 
 @cache
@@ -70,7 +54,7 @@ def metricon(setting: str, file: Path) -> Any:
 
 
 def f_measures(truth: Times, estimate: Times) -> list[float]:
-    """Beat F and downbeat F, with the first 5 s trimmed; NaN without downbeat labels."""
+    """Beat F and downbeat F. The other scores would take minutes on whole songs."""
     beats = [truth[:, 0], estimate[:, 0]]
     downbeats = [both[both[:, 1] == 1, 0] for both in (truth, estimate)]
     return [
@@ -97,7 +81,7 @@ def speed(bench: Bench, files: Sequence[Path]) -> None:
         options = ("--fps", FPS, "--decoder", setting, "--format", "jsonl", "-j", 1)
         own = rate(files, bench.beat("decode", *files, *options))
         lines.append([setting, f"{own:,.0f}", *(f"{own / other:.0f}" for other in theirs)])
-    table(["decoder", "frames/s, whole process", "x madmom", "x metricon"], lines)
+    table("decoders-speed", ["decoder", "frames/s", "× madmom", "× metricon"], lines)
 
 
 def accuracy(files: Sequence[Path], scores: dict[str, Times]) -> None:
@@ -108,8 +92,8 @@ def accuracy(files: Sequence[Path], scores: dict[str, Times]) -> None:
             labelled = [values[(names == name) & ~np.isnan(values)] for name in np.unique(names)]
             means = [float(scored.mean()) if len(scored) else np.nan for scored in labelled]
             if np.nanmean(means) > 0:
-                lines.append([decoder, measure, *means, f"{np.nanmean(means):.4f}"])
-    table(["decoder", "measure", *np.unique(names), "mean"], lines)
+                lines.append([decoder, measure, *means, float(np.nanmean(means))])
+    table("decoders-accuracy", ["decoder", "measure", *np.unique(names), "mean"], lines)
 
 
 def trust(bench: Bench, files: Sequence[Path]) -> list[object]:
@@ -125,7 +109,9 @@ def trust(bench: Bench, files: Sequence[Path]) -> list[object]:
             mended += int(np.isclose(hinted, bpm, rtol=0.08))
             offered += int(np.isclose(second, bpm, rtol=0.08).any())
     ranked = sorted(zip(files, records, strict=True), key=lambda pair: pair[1]["confidence"])
-    beat_f = np.nan_to_num([f_measures(labels(file), found(record))[0] for file, record in ranked])
+    beat_f = np.nan_to_num(
+        [f_measures(labels(file), beats_of(record))[0] for file, record in ranked]
+    )
     return [len(files), beat_f.mean(), beat_f[len(files) // 4 :].mean(), wrong, mended, offered]
 
 
@@ -153,10 +139,10 @@ def exactness(bench: Bench) -> None:
             beats, file = np.arange(0.313, 90, 60 / bpm), Path(folder) / f"{bpm}.wav"
             soundfile.write(file, sequenced(beats, 90), RATE)
             record = ours(bench, [file])[0]
-            offsets = found(record)[:, :1] - beats
+            offsets = beats_of(record)[:, :1] - beats
             offset = 1000 * offsets[np.abs(offsets) < 0.07].mean()
-            lines.append([bpm, record["bpm"], f"{offset:+.1f}"])
-    table(["sequenced at", "BPM found", "mean offset, ms"], lines)
+            lines.append([str(bpm), record["bpm"], f"{offset:+.1f}"])
+    table("decoders-exactness", ["sequenced at", "BPM found", "mean offset, ms"], lines)
 
 
 def run(bench: Bench) -> None:
@@ -166,16 +152,16 @@ def run(bench: Bench) -> None:
     for setting in SETTINGS:
         keys = [f"decoders/{setting}/{file.parent.name}/{file.stem}" for file in files]
         works = [partial(madmom, setting, file) for file in files]
-        outputs[setting] = list(map(rows, map(bench.cached, keys, works)))
+        outputs[setting] = list(map(positioned, map(bench.cached, keys, works)))
         pairs = zip(
-            map(found, ours(bench, files, "--decoder", setting)), outputs[setting], strict=True
+            map(beats_of, ours(bench, files, "--decoder", setting)), outputs[setting], strict=True
         )
         same = sum(a.shape == b.shape and np.allclose(a, b, rtol=0, atol=1e-3) for a, b in pairs)
         agreement.append([setting, f"{same} of {len(files)}"])
-    table(["decoder", "files with madmom's beats and positions"], agreement)
+    table("decoders-agreement", ["decoder", "files with madmom's beats and positions"], agreement)
     speed(bench, files)
 
-    outputs["bar-pointer"] = list(map(found, ours(bench, files)))
+    outputs["bar-pointer"] = list(map(beats_of, ours(bench, files)))
     accuracy(
         files,
         {name: np.array(list(map(f_measures, truths, beats))) for name, beats in outputs.items()},
@@ -183,5 +169,9 @@ def run(bench: Bench) -> None:
     clips = sorted((bench.data / "audio" / "dev").glob("*/*.ogg"))
     header = ["input", "files", "beat F", "without the least confident quarter"]
     header += ["half or double tempo", "right with --bpm", "right tempo ranked second"]
-    table(header, [["activations", *trust(bench, files)], ["audio", *trust(bench, clips)]])
+    table(
+        "decoders-trust",
+        header,
+        [["activations", *trust(bench, files)], ["audio", *trust(bench, clips)]],
+    )
     exactness(bench)

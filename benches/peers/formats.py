@@ -61,7 +61,7 @@ def codecs(bench: Bench, source: Path) -> None:
         ]
         scores = [agreement(truth, found) for found in bench.beat_times("track", files).value]
         rows.append([name, *(f"{f:.2f}, {shift:.1f} ms" for f, shift in scores)])
-    table([f"F and shift, {source.name}", *variants], rows)
+    table("formats-codecs", ["encoded as", *variants], rows)
 
 
 def midi_times(path: Path) -> list[float]:
@@ -115,7 +115,7 @@ def outputs(bench: Bench) -> None:
             bench.beat("track", SAMPLE, "--format", name, "-o", folder)
             times = np.array(read(next(Path(folder).iterdir()))[: len(truth)])
         rows.append([name, reader, f"{1000 * np.abs(times - truth).max():.1f}"])
-    table(["format", "read by", "worst beat (ms)"], rows)
+    table("formats-outputs", ["format", "read by", "worst beat (ms)"], rows)
 
 
 def run(bench: Bench) -> None:

@@ -2,7 +2,6 @@
 
 import importlib.util
 import pickle
-import subprocess
 import tempfile
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -107,12 +106,6 @@ def excerpt(clip: Path, rate: int) -> Floats:
     return np.asarray(soxr.resample(samples[: SECONDS * own_rate], own_rate, rate))
 
 
-def peak_mib(*line: object) -> float:
-    """By GNU time: a child's own figure would include the Python that it was forked from."""
-    done = subprocess.run(["time", "-f", "%M", *map(str, line)], capture_output=True, check=True)
-    return int(done.stderr.split()[-1]) / 1024
-
-
 def parity(bench: Bench, folder: Path, clips: Sequence[Path]) -> None:
     from madmom import models
     from madmom.features.beats import RNNBeatProcessor
@@ -142,7 +135,11 @@ def parity(bench: Bench, folder: Path, clips: Sequence[Path]) -> None:
             expected = bench.cached(f"{name}/{clip.stem}", partial(theirs, peer, clip, rate))
             differences.append(np.abs(ours - np.squeeze(expected)).max())
         rows.append([name, len(files), f"{max(differences):.0e}"])
-    table(["network", "members", f"largest difference on {len(clips)} clips"], rows)
+    table(
+        "imports-agreement",
+        ["network", "members", f"largest difference on {len(clips)} clips"],
+        rows,
+    )
 
 
 def speed(bench: Bench, folder: Path, clips: Sequence[Path]) -> None:
@@ -155,13 +152,18 @@ def speed(bench: Bench, folder: Path, clips: Sequence[Path]) -> None:
     options = ["--model", folder / "madmom-downbeats", "--decoder", "madmom-downbeats", "-j", 1]
     fade = music * np.geomspace(1, 1e-44, len(music)).astype(np.float32)
     rows = []
-    for name, samples in [("music", music), ("fade to 1e-44", fade), ("silence", 0 * music)]:
-        wav = write(folder / "minute.wav", samples, 44_100)
-        seconds = min(bench.beat("track", wav, *options).seconds for _ in range(3))
-        rows.append([name, seconds, f"{madmom / seconds:.0f}" if name == "music" else ""])
-    table(["60 s, eight downbeat BLSTMs", "seconds", "× madmom"], [*rows, ["madmom", madmom, 1]])
-    long = write(folder / "long.wav", np.tile(music, 10), 44_100)
-    print(f"\nTen minutes take {peak_mib(bench.command, 'track', long, *options):.0f} MiB.")
+    inputs = {
+        "a minute of music": music,
+        "the same, fading to 1e-44": fade,
+        "a minute of silence": 0 * music,
+        "ten minutes of music": np.tile(music, 10),
+    }
+    for name, samples in inputs.items():
+        wav = write(folder / "input.wav", samples, 44_100)
+        seconds, mib = min(bench.usage("track", wav, *options) for _ in range(3))
+        ratio = round(madmom / seconds) if samples is music else ""
+        rows.append([name, f"{seconds:.2f}", ratio, round(mib)])
+    table("imports-speed", ["input", "seconds", "× madmom", "peak MiB"], rows)
 
 
 def run(bench: Bench) -> None:

@@ -9,11 +9,21 @@ from pathlib import Path
 from typing import Any
 from unittest.mock import MagicMock
 
-import mir_eval
 import numpy as np
 import soundfile
 import soxr
-from common import Bench, Times, table, timed
+from common import (
+    SCORES,
+    Bench,
+    Times,
+    labels,
+    mean_scores,
+    parse_labels,
+    positioned,
+    sample,
+    table,
+    timed,
+)
 
 RATE = 44_100
 TOLERANCE = 0.07
@@ -21,32 +31,9 @@ TOLERANCE = 0.07
 LOCKED = 4
 
 
-def labelled(lines: str) -> Times:
-    """Rows of time and position; the position is 0 where unknown."""
-    rows = [[*map(float, line.split()), 0.0][:2] for line in lines.splitlines() if line.strip()]
-    return np.array(rows).reshape(-1, 2)
-
-
-def labels(clip: Path) -> Times:
-    return labelled(clip.with_suffix(".beats").read_text())
-
-
 def audio(clip: Path, rate: float) -> Times:
     samples, own_rate = soundfile.read(clip, dtype="float32")
     return np.asarray(soxr.resample(samples, own_rate, rate))
-
-
-def scores(clips: Sequence[Path], found: Sequence[Times]) -> list[float]:
-    """Mean beat F, CMLt and downbeat F, with the first 5 s trimmed."""
-    beats, downbeats = [], []
-    trim, f_measure = mir_eval.beat.trim_beats, mir_eval.beat.f_measure
-    for truth, estimate in zip(map(labels, clips), found, strict=True):
-        pair = [trim(rows[:, 0]) for rows in (truth, estimate)]
-        beats.append([f_measure(*pair), mir_eval.beat.continuity(*pair)[1]])
-        firsts = [trim(rows[rows[:, 1] == 1, 0]) for rows in (truth, estimate)]
-        if len(firsts[0]):
-            downbeats.append(f_measure(*firsts))
-    return [*np.mean(beats, axis=0), float(np.mean(downbeats))]
 
 
 def beatnet(clip: Path) -> dict[str, Any]:
@@ -68,7 +55,7 @@ def live(bench: Bench, samples: Times, *options: object) -> Times:
     line = [bench.command, "live", "--rate", RATE, "--encoding", "f32le", *options]
     pcm = samples.astype("<f4").tobytes()
     done = subprocess.run(list(map(str, line)), input=pcm, capture_output=True, check=True)
-    return labelled(done.stdout.decode())
+    return parse_labels(done.stdout.decode())
 
 
 def seconds_to_lock(truth: Times, found: Times) -> float:
@@ -104,9 +91,11 @@ def run(bench: Bench) -> None:
     duration = sum(soundfile.info(clip).duration for clip in clips)
 
     theirs = [bench.cached(f"beatnet-online/{c.stem}", partial(beatnet, c)) for c in clips]
-    found = [np.array(result["beats"]).reshape(-1, 2) for result in theirs]
-    speed = duration / sum(result["seconds"] for result in theirs)
-    rows: list[list[object]] = [["BeatNet online", *scores(clips, found), round(speed)]]
+    found = [positioned(result["beats"]) for result in theirs]
+    timed_clips = sample(clips, 3)
+    speed = sum(soundfile.info(clip).duration for clip in timed_clips)
+    speed /= sum(beatnet(clip)["seconds"] for clip in timed_clips)
+    rows: list[list[object]] = [["BeatNet online", *mean_scores(clips, found), round(speed)]]
 
     with tempfile.TemporaryDirectory() as folder:
         wavs = [Path(folder, clip.stem + ".wav") for clip in clips]
@@ -116,11 +105,13 @@ def run(bench: Bench) -> None:
             line = ["track", "--live", *options]
             seconds = bench.beat(*line, *wavs, "-o", folder, "--force", "-j", 1).seconds
             name = f"`beat {' '.join(line)}`"
-            rows.append([name, *scores(clips, list(map(labels, wavs))), round(duration / seconds)])
+            rows.append(
+                [name, *mean_scores(clips, list(map(labels, wavs))), round(duration / seconds)]
+            )
     for options in (["--offset", "-50"], ["--latency", "500"], ["--latency", "2000"]):
         found = [live(bench, audio(clip, RATE), *options) for clip in clips]
-        rows.append([f"`beat live {' '.join(options)}`", *scores(clips, found), ""])
-    table(["tracker", "beat F", "CMLt", "downbeat F", "× real time"], rows)
+        rows.append([f"`beat live {' '.join(options)}`", *mean_scores(clips, found), ""])
+    table("live-accuracy", ["tracker", *SCORES, "× real time"], rows)
 
     rows = []
     for change, new_song in (("another song", True), ("tempo ±15%", False)):
@@ -128,4 +119,8 @@ def run(bench: Bench) -> None:
         for level, seconds in zip(["labelled", "any"], times.T, strict=True):
             shares = [f"{np.mean(locked):.0%}" for locked in (seconds <= 4, np.isfinite(seconds))]
             rows.append([change, level, f"{np.median(seconds):.1f} s", *shares])
-    table(["change", "metrical level", "median time to lock", "within 4 s", "ever"], rows)
+    table(
+        "live-locking",
+        ["change", "metrical level", "median time to lock", "within 4 s", "ever"],
+        rows,
+    )

@@ -4,7 +4,10 @@ import subprocess
 from collections.abc import Sequence
 from pathlib import Path
 
-SAMPLE = Path(__file__).resolve().parents[2] / "crates/beat-track/samples/groove.ogg"
+from common import ROOT
+
+SAMPLE = ROOT / "crates/beat-track/samples/groove.ogg"
+MP3 = ("-b:a", "192k")
 CD = ("-ar", "44100", "-ac", "2")
 
 

@@ -1,7 +1,6 @@
 """The beat metrics, against mir_eval's on its regression cases and on perturbed annotations."""
 
 import json
-import warnings
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -65,7 +64,6 @@ def compare(bench: Bench, pairs: list[tuple[Times, Times]]) -> list[object]:
 
 
 def run(bench: Bench) -> None:
-    warnings.filterwarnings("ignore", module="mir_eval|madmom")
     cases = sorted((bench.data / "mir_eval" / "beat").glob("ref*.txt"))
     regression = [
         (read_beats(case), read_beats(case.with_name(case.name.replace("ref", "est"))))
@@ -75,6 +73,7 @@ def run(bench: Bench) -> None:
     annotations = map(read_beats, sorted((bench.data / "activations").glob("*/*.beats")))
     real = [(beats, perturbed(beats, rng)) for beats in annotations]
     table(
+        "metrics",
         ["cases", "pairs", "largest error", "of D", "of Dg", "pairs/s", "mir_eval", "ratio"],
         [["regression", *compare(bench, regression)], ["perturbed", *compare(bench, real)]],
     )

@@ -10,12 +10,11 @@ from typing import Any
 
 import torch
 import torch.nn.functional as functional
-from common import Bench, table, timed
+from common import ROOT, Bench, table, timed
 from imports import beatnet_network, package_folder
 from safetensors import safe_open
 from torch import Tensor
 
-ROOT = Path(__file__).resolve().parents[2]
 FUNCTIONS: dict[str | None, Callable[[Tensor], Tensor]] = {
     None: lambda x: x,
     "relu": functional.relu,
@@ -189,9 +188,11 @@ def run(bench: Bench) -> None:
         ]
     matrix = torch.rand(768, 768)
     peak = 2e-9 * 768**3 / best(lambda: (matrix @ matrix).shape, 8)
-    print(f"\nPyTorch's product of large matrices: {peak:.0f} GFLOP/s.")
     rows = [
         [job, f"{1e3 * mine:.1f}", f"{1e3 * theirs:.1f}", f"{theirs / mine:.1f}"]
         for job, mine, theirs in cases
     ]
-    table(["job", "ours, ms", "PyTorch, ms", "× PyTorch"], rows)
+    table("networks", ["job", "ours, ms", "PyTorch, ms", "× PyTorch"], rows)
+    table(
+        "networks-peak", ["job", "GFLOP/s"], [["PyTorch's product of large matrices", round(peak)]]
+    )

@@ -1,4 +1,4 @@
-"""Runs the side-by-side benchmarks against other beat trackers.
+"""Runs the benchmarks, side by side with other beat trackers, and rewrites their tables in docs/.
 
 Every other module here that defines `run(bench)` is a topic.
 """
@@ -7,6 +7,7 @@ import argparse
 import importlib
 import os
 import subprocess
+import warnings
 from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
@@ -39,6 +40,8 @@ def main() -> None:
     os.environ.update({f"{library}_NUM_THREADS": "1" for library in ONE_THREAD})
     from common import Bench
 
+    # The peers warn of every clip that has no beats.
+    warnings.simplefilter("ignore")
     bench = Bench(data=args.data.resolve(), command=args.beat.resolve(), cache=args.cache)
     for topic in args.topics or TOPICS:
         print(f"\n# {topic}", flush=True)

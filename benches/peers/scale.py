@@ -7,23 +7,16 @@ from contextlib import suppress
 from pathlib import Path
 from typing import IO
 
-from common import Bench, table
+from common import GNU_TIME, Bench, peak_mib, table, timed
 from media import CD, SAMPLE, convert
 
 BAD_EVERY, KEPT_EVERY = 100, 250
 
 
 def start(bench: Bench, *args: object) -> subprocess.Popen[bytes]:
-    """Runs the command under GNU time, as a child of Python would inherit its peak memory."""
-    line = ["/usr/bin/time", "-f", "%U %S %M", str(bench.command), "track", *map(str, args)]
+    line = [*GNU_TIME, str(bench.command), "track", *map(str, args)]
     pipe = subprocess.PIPE
     return subprocess.Popen(line, stdin=pipe, stdout=pipe, stderr=pipe)
-
-
-def usage(errors: bytes) -> tuple[float, float]:
-    """CPU seconds and peak MiB."""
-    user, system, kib = map(float, errors.splitlines()[-1].split())
-    return user + system, kib / 1024
 
 
 def feed(pipe: IO[bytes], wav: Path, seconds: int) -> None:
@@ -42,10 +35,12 @@ def recording(bench: Bench, wav: Path, minutes: int) -> list[object]:
     process = start(bench, "-", "-j", 1)
     assert process.stdin
     feed(process.stdin, wav, 60 * minutes)
-    out, errors = process.communicate()
+    # A child's time is counted once it has been waited for.
+    run = timed(process.communicate)
+    out, errors = run.value
     assert process.returncode == 0, errors
-    seconds, mib = usage(errors)
-    return [minutes, len(out.splitlines()), f"{seconds * 60 / minutes:.2f}", round(mib)]
+    hourly = run.seconds * 60 / minutes
+    return [minutes, len(out.splitlines()), f"{hourly:.2f}", round(peak_mib(errors))]
 
 
 def batch(bench: Bench, clip: Path, count: int) -> list[object]:
@@ -68,14 +63,14 @@ def batch(bench: Bench, clip: Path, count: int) -> list[object]:
         written,
         f"{named} of {len(bad)}",
         f"{intact} of {len(kept)}",
-        round(usage(errors)[1]),
+        round(peak_mib(errors)),
     ]
 
 
 def run(bench: Bench) -> None:
     wav = convert(SAMPLE, bench.cache / "scale" / "loop.wav", *CD)
     header = ["minutes", "beats", "CPU seconds an hour", "peak MiB"]
-    table(header, (recording(bench, wav, minutes) for minutes in (12, 120, 600)))
+    table("scale-length", header, (recording(bench, wav, minutes) for minutes in (12, 120, 600)))
     clip = convert(SAMPLE, bench.cache / "scale" / "clip.wav", "-t", "3")
     header = ["files", "written", "bad files named", "old outputs kept", "peak MiB"]
-    table(header, (batch(bench, clip, count) for count in (1_000, 10_000)))
+    table("scale-files", header, (batch(bench, clip, count) for count in (1_000, 10_000)))

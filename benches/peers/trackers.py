@@ -40,6 +40,6 @@ def run(bench: Bench) -> None:
         by_time = [span["joined"] - span["alone"] for span in tracker["after_join"]]
         losses.append([f"`{name}`", *(f"{change:+.3f}" for change in by_position[:5] + by_time)])
     scores = ["test F", "CMLt", "AMLt", "all F", "in streams", "mean z"]
-    table(["tracker", *scores, "speed", "in streams", "Strutt's F"], results)
+    table("trackers", ["tracker", *scores, "speed", "in streams", "Strutt's F"], results)
     spans = ["0-2 s", "2-5 s", "5-10 s", "10-20 s", "later"]
-    table(["tracker", "1st", "2nd", "3rd", "4th", "5th", *spans], losses)
+    table("trackers-joins", ["tracker", "1st", "2nd", "3rd", "4th", "5th", *spans], losses)

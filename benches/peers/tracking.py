@@ -8,13 +8,10 @@ from pathlib import Path
 from statistics import median
 
 import librosa
-import mir_eval
 import numpy as np
-from common import Bench, Times, read_beats, sample, table, timed
+from common import SCORES, Bench, Times, beats_of, mean_scores, positioned, sample, table, timed
 from madmom.features import DBNDownBeatTrackingProcessor, RNNDownBeatProcessor
-from media import CD, convert, looped
-
-MP3 = ("-b:a", "192k")
+from media import CD, MP3, convert, looped
 
 
 def librosa_beats(path: Path) -> Times:
@@ -22,21 +19,25 @@ def librosa_beats(path: Path) -> Times:
     return np.asarray(librosa.beat.beat_track(y=samples, sr=rate, units="time")[1])
 
 
-def madmom_seconds(path: Path) -> float:
+def madmom_beats(path: Path) -> Times:
     network, decoder = RNNDownBeatProcessor(), DBNDownBeatTrackingProcessor([3, 4], fps=100)
-    return timed(lambda: decoder(network(str(path)))).seconds
+    return np.asarray(decoder(network(str(path))))
 
 
 def accuracy(bench: Bench, clips: list[Path]) -> None:
-    def score(found: list[Times]) -> float:
-        trim = mir_eval.beat.trim_beats
-        truths = (read_beats(clip.with_suffix(".beats")) for clip in clips)
-        pairs = zip(truths, found, strict=True)
-        return float(np.mean([mir_eval.beat.f_measure(trim(a), trim(b)) for a, b in pairs]))
+    def theirs(name: str, track: Callable[[Path], Times]) -> list[Times]:
+        def once(clip: Path) -> Times:
+            return positioned(bench.cached(f"{name}/{clip.stem}", lambda: track(clip).tolist()))
 
-    theirs = bench.cached("tracking/librosa", lambda: score([librosa_beats(c) for c in clips]))
-    ours = score(bench.beat_times("track", clips).value)
-    table(["tracker", "beat F"], [["beat track", ours], ["librosa", theirs]])
+        return list(map(once, clips))
+
+    found = {
+        "`beat track`": list(map(beats_of, bench.records("track", clips).value)),
+        "madmom's downbeat tracker": theirs("madmom-tracker", madmom_beats),
+        "librosa": theirs("librosa", librosa_beats),
+    }
+    rows = ([name, *mean_scores(clips, beats)] for name, beats in found.items())
+    table("tracking-accuracy", ["tracker", *SCORES], rows)
 
 
 def speed(bench: Bench, kind: str, files: list[Path]) -> list[object]:
@@ -51,7 +52,7 @@ def speed(bench: Bench, kind: str, files: list[Path]) -> list[object]:
         for _ in range(3)
     ]
     ours, theirs = (sum(lengths) / min(seconds) for seconds in zip(*rounds, strict=True))
-    madmom = lengths[0] / bench.cached(f"tracking/madmom-{kind}", lambda: madmom_seconds(files[0]))
+    madmom = lengths[0] / timed(lambda: madmom_beats(files[0])).seconds
     return [
         kind,
         round(ours),
@@ -93,10 +94,11 @@ def run(bench: Bench) -> None:
         "mp3": [convert(clip, folder / "mp3" / f"{clip.stem}.mp3", *CD, *MP3) for clip in some],
     }
     header = ["from", "beat (× real time)", "librosa", "ratio", "madmom", "ratio"]
-    table(header, (speed(bench, kind, files) for kind, files in inputs.items()))
+    table("tracking-speed", header, (speed(bench, kind, files) for kind, files in inputs.items()))
 
     shorts = [convert(some[0], folder / f"short.{kind}", "-t", "5", *CD) for kind in ("wav", "mp3")]
     table(
+        "tracking-short",
         ["5 s clip", "beat track (ms)", "ffmpeg (ms)", "share"],
         (short_clip(bench, c) for c in shorts),
     )
@@ -107,4 +109,6 @@ def run(bench: Bench) -> None:
         "10 min MP3": looped(inputs["mp3"][0], folder / "long.mp3", 600, "-c", "copy"),
     }
     header = ["input", "1 thread (s)", "2 threads (s)", "speed-up"]
-    table(header, (two_threads(bench, name, path) for name, path in jobs.items()))
+    table(
+        "tracking-threads", header, (two_threads(bench, name, path) for name, path in jobs.items())
+    )
