@@ -194,6 +194,16 @@ fn click_tracks_keep_their_own_tempo() {
 }
 
 #[test]
+fn a_backbeat_sets_the_level_from_60_to_200_bpm() {
+    for bpm in [60.0, 66.0, 190.0, 200.0] {
+        assert!(
+            bpm_error(&Score::drums(RATE, 30.0, bpm)).abs() < 0.02,
+            "{bpm}"
+        );
+    }
+}
+
+#[test]
 fn a_dotted_bass_line_does_not_slow_the_tempo() {
     let score = Score::new(RATE, 60.0, 126.0, 0.3).play(KICK, 0.0, |_| 1.0);
     let score = score
@@ -277,6 +287,27 @@ fn the_first_and_last_beats_are_kept_and_none_is_added() {
         "{:.3?}",
         track.times()
     );
+}
+
+#[test]
+fn a_held_chord_before_and_after_the_music_has_no_beats() {
+    for bpm in [94.0, 126.0, 160.0] {
+        let mut score = Score::new(RATE, 20.0, bpm, 8.0)
+            .backbeat()
+            .play(HAT, 0.0, |_| 0.7);
+        score.samples.resize(26 * RATE as usize, 0.0);
+        let mut noise = fastrand::Rng::with_seed(4);
+        for (n, sample) in score.samples.iter_mut().enumerate() {
+            let time = (n % RATE as usize) as f32 / RATE as f32;
+            let chord: f32 = [220.0, 277.0, 330.0]
+                .iter()
+                .map(|&hertz| tone(hertz, time))
+                .sum();
+            *sample += 0.02 * chord + 0.02 * (noise.f32() - 0.5);
+        }
+        let track = score.track();
+        assert_eq!(score.score(&track), 1.0, "{bpm}: {:.2?}", track.times());
+    }
 }
 
 #[test]
@@ -404,6 +435,16 @@ fn assert_bars_of(length: usize) {
 fn bars_of_three_and_four_are_told_apart() {
     assert_bars_of(3);
     assert_bars_of(4);
+}
+
+#[test]
+fn bars_of_two_are_found_unasked() {
+    let score = Score::new(RATE, 20.0, 120.0, 0.3).accented(|n| n % 2 == 0);
+    let positions = score.positions(&score.track());
+    assert!(
+        positions.chunks_exact(2).all(|bar| bar == [1, 2]),
+        "{positions:?}"
+    );
 }
 
 #[test]

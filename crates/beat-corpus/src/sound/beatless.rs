@@ -21,8 +21,8 @@ pub fn generate(seconds: f64, fonts: &Soundfonts, rng: &mut Rng) -> Result<Vec<S
         }])
     };
     let (part, feel) = match rng.u8(0..10) {
-        0..3 => return alone(noise(length, rng)),
-        3..5 => return alone(tones(length, rng)),
+        0..2 => return alone(noise(length, rng)),
+        2..5 => return alone(tones(length, rng)),
         5..7 => (
             held_chords(seconds, rng),
             *rng.pick(&[Feel::Exact, Feel::Free]),
@@ -66,10 +66,10 @@ fn noise(length: usize, rng: &mut Rng) -> Vec<f32> {
     samples
 }
 
-/// A hum, a test tone, a chord of sines or a sweep.
+/// A hum, a test tone, a steady chord or a sweep.
 fn tones(length: usize, rng: &mut Rng) -> Vec<f32> {
     let (root, sweep) = (
-        rng.ratio_between(40.0, 2_000.0),
+        rng.ratio_between(40.0, 1_200.0),
         if rng.chance(0.2) {
             rng.between(0.0, 0.2)
         } else {
@@ -79,18 +79,24 @@ fn tones(length: usize, rng: &mut Rng) -> Vec<f32> {
     let ratios = *rng.pick(&[
         &[1.0][..],
         &[1.0],
-        &[1.0, 2.0, 3.0, 4.0],
+        &[1.0, 1.25, 1.5],
         &[1.0, 1.26, 1.498],
         &[1.0, 1.189, 1.498, 2.0],
     ]);
+    // The overtones of a chord's notes beat against each other.
+    let (harmonics, hiss) = (*rng.pick(&[1, 2, 3, 5]), *rng.pick(&[0.0, 0.0, 0.05, 0.4]));
+    let partials: Vec<(f64, f64)> = (1..=harmonics)
+        .map(f64::from)
+        .flat_map(|n| ratios.iter().map(move |ratio| (root * ratio * n, 1.0 / n)))
+        .filter(|&(hz, _)| hz < RATE / 2.0)
+        .collect();
     let sample = |time: f64| {
-        ratios
-            .iter()
-            .map(|ratio| (TAU * root * ratio * time * (1.0 + sweep * time)).sin())
-            .sum::<f64>()
+        let partial =
+            |(hz, gain): &(f64, f64)| gain * (TAU * hz * time * (1.0 + sweep * time)).sin();
+        partials.iter().map(partial).sum::<f64>()
     };
     (0..length)
-        .map(|n| sample(n as f64 / RATE) as f32)
+        .map(|n| sample(n as f64 / RATE) as f32 + hiss * rng.noise())
         .collect()
 }
 

@@ -36,8 +36,10 @@ pub struct Mixing {
     /// The sets that are laid over others, and how often.
     overlays: Vec<String>,
     overlay: f64,
-    /// The probability of a cut to or from another clip or silence.
+    /// The probability of a cut to or from another clip, silence or an overlay alone.
     cut: f64,
+    /// The share of cuts that start or end the music.
+    edge: f64,
     /// The deviation, in decibels, of a slow random ripple over time and frequency.
     ripple_db: f64,
     /// The most by which the lead is raised, as singers are, in decibels.
@@ -99,14 +101,18 @@ impl Mixer {
         let cut = rng
             .chance(self.mixing.cut)
             .then(|| rng.usize(1..frames.max(2)));
-        let silent_side = (cut.is_some() && rng.chance(0.45)).then(|| rng.bool());
+        let beatless_side = (cut.is_some() && rng.chance(self.mixing.edge)).then(|| rng.bool());
         let mut clip = self.pick(rng)?;
         while mix.bands.len() < frames {
             let first = mix.bands.is_empty();
             let end = cut.filter(|_| first).unwrap_or(frames);
-            if silent_side == Some(first) {
-                mix.bands
-                    .resize(if first { end / 3 + 1 } else { end }, SILENCE);
+            if beatless_side == Some(first) {
+                let start = mix.bands.len();
+                let end = if first { end / 2 + 1 } else { end };
+                mix.bands.resize(end, SILENCE);
+                if rng.chance(0.6) {
+                    self.lay_over(&mut mix.bands[start..], rng.between(-24.0, 3.0), rng)?;
+                }
             } else {
                 // A cut within one clip is mostly a change of tempo.
                 if !first && rng.chance(0.7) {
@@ -116,7 +122,13 @@ impl Mixer {
             }
         }
         if rng.chance(self.mixing.overlay) {
-            self.lay_over(&mut mix.bands, rng)?;
+            // From as faint as dither to nearly as loud as the music.
+            let decibels = if rng.chance(0.3) {
+                rng.between(-60.0, -20.0)
+            } else {
+                rng.between(-22.0, -4.0)
+            };
+            self.lay_over(&mut mix.bands, decibels, rng)?;
         }
         self.colour(&mut mix.bands, rng);
         if let Some(cut) = cut {
@@ -251,15 +263,11 @@ impl Mixer {
         sum
     }
 
-    /// Adds speech, a drone or noise, from as faint as dither to nearly as loud as the music.
-    fn lay_over(&self, bands: &mut [BandPowers], rng: &mut Rng) -> Result<()> {
+    /// Adds speech, a drone or noise, this much louder than the music.
+    fn lay_over(&self, bands: &mut [BandPowers], decibels: f64, rng: &mut Rng) -> Result<()> {
         let clip = Clip::read(rng.pick(&self.overlays).as_path())?;
         let layer = self.mix_stems(&clip, 0..clip.frames(), rng);
-        let gain = from_db(if rng.chance(0.3) {
-            rng.between(-60.0, -20.0)
-        } else {
-            rng.between(-22.0, -4.0)
-        });
+        let gain = from_db(decibels);
         for (to, frame) in bands
             .iter_mut()
             .zip(layer.iter().cycle().skip(rng.usize(..layer.len())))

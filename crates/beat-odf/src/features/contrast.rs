@@ -12,6 +12,10 @@ use crate::LogScale;
 const MELS: usize = Bands::MELS;
 /// Running means forget over about five seconds.
 const MEMORY_FRAMES: f32 = 250.0;
+/// The level of about the last second bounds them, so that a quiet song after a loud one is heard.
+const RECENT_FRAMES: f32 = 50.0;
+/// The most that they may lie above that level, as a ratio. A click every 1.5 s stays within it.
+const HEADROOM: f32 = 2.4;
 /// Keeps silence finite, and running means clear of denormals.
 pub(super) const FLOOR: f32 = 1e-12;
 /// More than the longest of [`harmony::LAGS`].
@@ -37,6 +41,7 @@ pub struct Contrast {
 struct Levels {
     means: [f32; MELS],
     peak: f32,
+    recent: f32,
     previous: [f32; MELS],
 }
 
@@ -79,7 +84,8 @@ impl Contrast {
         let (levels, harmony) = self.rows[slot(self.frames)].split_at_mut(2 * MELS);
         dispatch!(Level::new(), simd => {
             let magnitudes = |first: usize| std::array::from_fn(|band| bands[first + band].sqrt() + FLOOR);
-            self.levels.push(simd, magnitudes(0), rate, levels);
+            let drop = self.levels.push(simd, magnitudes(0), rate, levels);
+            self.harmony.lower_means(drop);
             self.harmony.push(simd, magnitudes(MELS), rate, harmony);
         });
         if let Some(frame) = self.frames.checked_sub(self.delay as u64) {
@@ -111,18 +117,24 @@ impl Levels {
     const NEW: Self = Self {
         means: [0.0; MELS],
         peak: 0.0,
+        recent: 0.0,
         previous: [0.0; MELS],
     };
 
+    /// Describes the next frame, and gives the factor by which the running means had to drop.
     #[inline(always)]
-    fn push<S: Simd>(&mut self, simd: S, mut now: [f32; MELS], rate: f32, out: &mut [f32]) {
+    fn push<S: Simd>(&mut self, simd: S, mut now: [f32; MELS], rate: f32, out: &mut [f32]) -> f32 {
         for (mean, magnitude) in self.means.iter_mut().zip(&now) {
             *mean += rate * (magnitude - *mean);
         }
         let even = [1.0 / MELS as f32; MELS];
-        self.peak = dot(simd, &now, &even).max(self.peak * (1.0 - 1.5 / MEMORY_FRAMES));
+        let (level, usual) = (dot(simd, &now, &even), dot(simd, &self.means, &even));
+        self.recent += rate.max(1.0 / RECENT_FRAMES) * (level - self.recent);
+        let drop = (HEADROOM * self.recent / usual).min(1.0);
+        self.means.iter_mut().for_each(|mean| *mean *= drop);
+        self.peak = level.max(drop * self.peak * (1.0 - 1.5 / MEMORY_FRAMES));
         // The floor keeps empty bands, and the dither between sparse hits, from being amplified.
-        let floor = 0.05 * dot(simd, &self.means, &even) + 0.015 * self.peak + 1e3 * FLOOR;
+        let floor = 0.05 * drop * usual + 0.015 * self.peak + 1e3 * FLOOR;
         for (magnitude, mean) in now.iter_mut().zip(&self.means) {
             *magnitude *= 5.0 / (mean + floor);
         }
@@ -137,5 +149,6 @@ impl Levels {
             *pair = [1.2 * (level - 1.2), 3.0 * (level - before).max(0.0)];
         }
         self.previous = now;
+        drop
     }
 }

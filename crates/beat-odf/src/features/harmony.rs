@@ -94,6 +94,11 @@ impl Harmony {
         self.totals.fill([0; _]);
     }
 
+    /// Scales the running means of the level.
+    pub fn lower_means(&mut self, factor: f32) {
+        self.state.means = self.state.means.map(|mean| factor * mean);
+    }
+
     /// Describes the next frame. Running means move towards it by `rate`.
     #[inline(always)]
     pub fn push<S: Simd>(

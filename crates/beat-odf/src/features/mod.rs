@@ -118,6 +118,28 @@ mod tests {
     }
 
     #[test]
+    fn quiet_music_is_soon_heard_after_loud() {
+        let (loud, width) = (chords(8_000, 8.0), Features::Music.width());
+        let joined: Vec<f32> = loud
+            .iter()
+            .copied()
+            .chain(loud.iter().map(|x| 0.03 * x))
+            .collect();
+        let frames = Features::Music
+            .build(8_000)
+            .unwrap()
+            .features(&joined)
+            .unwrap();
+        // The summed rise of the mel bands, over the sixth and seventh second of each half.
+        let [before, after] = [250, 650].map(|first| {
+            let frames = frames.chunks(width).skip(first).take(100);
+            let rises = frames.flat_map(|frame| frame[1..2 * Bands::MELS].iter().step_by(2));
+            rises.sum::<f32>()
+        });
+        assert!(after > 0.6 * before, "{after} against {before}");
+    }
+
+    #[test]
     fn chunks_and_earlier_input_change_nothing() {
         let mut rng = fastrand::Rng::with_seed(1);
         for (features, rate) in ALL

@@ -33,6 +33,7 @@ pub(super) fn mark(steps: &mut [Step], settled: usize, tuning: &Tuning) {
         let firm: Vec<usize> = (passage.iter().copied())
             .filter(|&n| steps[n].height >= faint || steps[n].anchored || steps[n].kept)
             .collect();
+        let firm = without_expected_edges(&firm, steps, tuning);
         if firm.len() < MIN_HEARD && !firm.iter().any(|&n| steps[n].anchored) {
             continue;
         }
@@ -49,6 +50,34 @@ pub(super) fn mark(steps: &mut [Step], settled: usize, tuning: &Tuning) {
             }
         }
     }
+}
+
+/// A network may mark the beat before the music starts, or after it ends, though nothing sounds.
+fn without_expected_edges<'a>(
+    mut firm: &'a [usize],
+    steps: &[Step],
+    tuning: &Tuning,
+) -> &'a [usize] {
+    let is_expected = |outer: usize, inner: [usize; 2]| {
+        let Step {
+            height,
+            anchored,
+            kept,
+            ..
+        } = steps[outer];
+        !anchored
+            && !kept
+            && inner
+                .iter()
+                .all(|&n| height < tuning.min_edge * steps[n].height)
+    };
+    if matches!(*firm, [first, a, b, ..] if is_expected(first, [a, b])) {
+        firm = &firm[1..];
+    }
+    if matches!(*firm, [.., a, b, last] if is_expected(last, [a, b])) {
+        firm = &firm[..firm.len() - 1];
+    }
+    firm
 }
 
 /// The steps that are neither silence nor noise.

@@ -28,6 +28,8 @@ pub(super) struct Tuning {
     pub(super) min_contrast: f32,
     /// So are beats whose peaks are lower on average.
     pub(super) min_height: f32,
+    /// A passage's outermost beat under this share of each of the next two was only expected.
+    pub(super) min_edge: f32,
     /// The logistic model of a beat being right: a bias, and a weight for each clue.
     pub(super) confidence: [f32; 7],
 }
@@ -46,6 +48,7 @@ const PROBABILITY: Tuning = Tuning {
     unusual: 0.0,
     min_contrast: 1.5,
     min_height: 0.06,
+    min_edge: 0.4,
     confidence: [-3.18, 0.8, 0.12, -0.61, 0.1, 1.39, -0.39],
 };
 
@@ -63,6 +66,7 @@ const SALIENCE: Tuning = Tuning {
     unusual: 0.7,
     min_contrast: 1.12,
     min_height: 0.03,
+    min_edge: 0.0,
     confidence: [0.3, 0.47, 1.16, -0.4, 0.1, 0.7, -0.56],
 };
 
