@@ -2,6 +2,7 @@
 
 from functools import partial
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import mir_eval
 import numpy as np
@@ -46,6 +47,20 @@ def compare(bench: Bench, decoder: str, files: list[Path]) -> list[object]:
     ]
 
 
+def long_input(bench: Bench, files: list[Path]) -> None:
+    frames = np.concatenate([np.load(file)[:, 0] for file in files])
+    rows = []
+    with TemporaryDirectory() as folder:
+        paths = [Path(folder, f"{hours}.npy") for hours in (1, 10)]
+        for path in paths:
+            np.save(path, np.resize(frames, int(path.stem) * 3600 * FPS))
+        for decoder in ("degara", *PEERS, "agents", "causal-agents"):
+            runs = (bench.usage("decode", p, "--fps", FPS, "--decoder", decoder) for p in paths)
+            (one, _), (ten, mib) = runs
+            rows.append([f"`{decoder}`", f"{one:.2f}", f"{ten:.2f}", round(mib)])
+    table("classic-length", ["decoder", "CPU seconds, 1 h", "10 h", "peak MiB, 10 h"], rows)
+
+
 def run(bench: Bench) -> None:
     files = sorted((bench.data / "activations").glob("*/*.npy"))
     short = [file for file in files if len(np.load(file)) <= LONGEST_SECONDS * FPS]
@@ -54,3 +69,4 @@ def run(bench: Bench) -> None:
         ["decoder", "clips", "F between outputs", "frames/s", "madmom", "ratio"],
         (compare(bench, decoder, sample(short, COMPARED_CLIPS)) for decoder in PEERS),
     )
+    long_input(bench, files)
