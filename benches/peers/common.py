@@ -29,6 +29,14 @@ class Timed(Generic[T]):
     seconds: float
 
 
+def output_of(line: Sequence[str]) -> str:
+    """A command's standard output. Its notes are shown only if it fails."""
+    done = subprocess.run(line, capture_output=True, text=True, check=False)
+    if done.returncode:
+        raise SystemExit(done.stderr)
+    return done.stdout
+
+
 def peak_mib(errors: bytes) -> float:
     """From the standard error of a command that ran under `GNU_TIME`."""
     return int(errors.split()[-1]) / 1024
@@ -55,7 +63,7 @@ class Bench:
     def beat(self, *args: object) -> Timed[str]:
         """The standard output of the `beat` command, and the time of its whole process."""
         line = [str(self.command), *map(str, args)]
-        return timed(lambda: subprocess.check_output(line, text=True))
+        return timed(lambda: output_of(line))
 
     def records(self, verb: str, files: Sequence[Path], *args: object) -> Timed[list[Record]]:
         """The JSON of `beat track`, `decode` or `dance` for each file, on one thread."""

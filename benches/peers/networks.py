@@ -152,7 +152,7 @@ def quickest_layout(twin: Twin, batch: int, frames: int, repeats: int) -> float:
 
 def run(bench: Bench) -> None:
     load = ROOT / "target" / "release" / "network-load"
-    build = "cargo build -q --release --bins -p beat-cli -p beat-benches"
+    build = "cargo build -q --release --bin network-load --workspace"
     subprocess.run(build.split(), cwd=ROOT, check=True)
 
     def ours(model: Path, job: str, frames: int, repeats: int) -> float:

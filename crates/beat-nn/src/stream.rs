@@ -112,13 +112,9 @@ impl Stream {
                 }
             });
         let mut weights = Buffer::clone(&model.members[member]);
-        let packed = graph
-            .nodes()
-            .iter()
-            .map(|node| Packed::of(node, &mut weights));
         let mut stream = Self {
             model: model.clone(),
-            packed: packed.collect(),
+            packed: Packed::layers(graph, &mut weights),
             weights,
             queues: queues.collect(),
             given: 0,

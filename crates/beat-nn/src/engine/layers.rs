@@ -144,9 +144,9 @@ impl Node {
                     .zip(out.chunks_exact_mut(width));
                 let peepholes = peepholes.then(|| tensor(1));
                 if reverse {
-                    lstm::run(steps.rev(), tensor(0), packed, peepholes, state);
+                    lstm::run(steps.rev(), tensor(0), peepholes, state);
                 } else {
-                    lstm::run(steps, tensor(0), packed, peepholes, state);
+                    lstm::run(steps, tensor(0), peepholes, state);
                 }
             }
             Op::Apply(function) => {

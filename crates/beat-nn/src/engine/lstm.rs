@@ -3,7 +3,7 @@
 use fearless_simd::{Level, dispatch, prelude::*};
 
 use super::pointwise::{NEGLIGIBLE, load, sigmoid, store, tanh};
-use super::{Buffer, Packed, Product, Start};
+use super::{Buffer, Product, Start};
 
 /// One step, from the summed inputs of the four gates.
 ///
@@ -69,7 +69,6 @@ pub(crate) fn state_len(units: usize) -> usize {
 pub(crate) fn run<'a>(
     frames: impl Iterator<Item = (&'a [f32], &'a mut [f32])>,
     recurrent: &[f32],
-    packed: Option<&Packed>,
     peepholes: Option<&[f32]>,
     state: &mut Buffer,
 ) {
@@ -78,14 +77,11 @@ pub(crate) fn run<'a>(
     let (cell, gates) = rest.split_at_mut(room);
     for (projected, out) in frames {
         let units = out.len();
-        match packed {
-            Some(packed) => packed.write([&hidden[..units]].into_iter(), projected, gates),
-            None => Product::dense(hidden, recurrent, 1, units, 4 * units).write(
-                Start::Bias(projected),
-                gates,
-                0,
-            ),
-        }
+        Product::dense(hidden, recurrent, 1, units, 4 * units).write(
+            Start::Bias(projected),
+            gates,
+            0,
+        );
         advance_lstm(gates, peepholes, cell, &mut hidden[..units], None);
         out.copy_from_slice(&hidden[..units]);
     }

@@ -4,7 +4,7 @@
 
 use fearless_simd::{Level, dispatch, prelude::*};
 
-use super::{Buffer, Node};
+use super::{Buffer, Graph, Node};
 use crate::Op;
 
 /// Smaller matrices stay in the near caches, and are left as they are.
@@ -23,18 +23,21 @@ pub(crate) struct Packed {
 }
 
 impl Packed {
-    /// Packs a layer's matrix if that pays, and rounds it in `weights` to the same values.
-    pub fn of(node: &Node, weights: &mut [f32]) -> Option<Self> {
-        let (depth, columns) = match node.op {
-            Op::Conv(conv) if node.shape.bins == 1 && conv.bin_padding == 0 => {
-                (conv.bins * node.input_shape.channels, conv.channels)
-            }
-            Op::Lstm { .. } => (node.shape.channels, 4 * node.shape.channels),
-            _ => return None,
+    /// For each layer, its packed matrix if that pays. Those are rounded alike in `weights`.
+    ///
+    /// A network with an LSTM stays exact: feedback took BeatNet's rounding errors past 0.001.
+    pub fn layers(graph: &Graph, weights: &mut [f32]) -> Vec<Option<Self>> {
+        let recurs = (graph.nodes().iter()).any(|node| matches!(node.op, Op::Lstm { .. }));
+        let pack = |node: &Node| {
+            let Op::Conv(conv) = node.op else { return None };
+            let matrix = &mut weights[node.tensors[0].range.clone()];
+            let fits = node.shape.bins == 1
+                && conv.bin_padding == 0
+                && (conv.bins * node.input_shape.channels).is_multiple_of(2);
+            let pays = matrix.len() >= LEAST_WEIGHTS && conv.channels >= PANEL;
+            (fits && pays && !recurs).then(|| Self::new(matrix, conv.channels))
         };
-        let matrix = &mut weights[node.tensors[0].range.clone()];
-        let pays = matrix.len() >= LEAST_WEIGHTS && columns >= PANEL && depth.is_multiple_of(2);
-        pays.then(|| Self::new(matrix, columns))
+        graph.nodes().iter().map(pack).collect()
     }
 
     fn new(matrix: &mut [f32], columns: usize) -> Self {
