@@ -10,6 +10,10 @@ use beat_train::dance::{Dances, recipe};
 
 use crate::aist::Sequence;
 
+/// The share of a take's lag that is taken out of its labels. The rest is mostly the dancer's habit:
+/// removing it too cost 0.035 of F on known dancers, and gained nothing on others.
+const REMOVED_LAG: f64 = 0.5;
+
 #[derive(clap::Args)]
 pub struct Train {
     /// Batches of 16 clips
@@ -40,14 +44,20 @@ impl Train {
         });
         if let Some(judge) = self.lags.map(load).transpose()? {
             for sequence in &mut sequences {
-                sequence.take.lag = recipe::lag(&judge, &sequence.take)?;
+                sequence.take.lag = REMOVED_LAG * recipe::lag(&judge, &sequence.take)?;
             }
         }
         let mut model = recipe::untrained(self.causal, 1)?;
         if let Some(start) = self.from.map(load).transpose()? {
             model.borrow_tensors(&start);
         }
-        let dances = Dances::new(sequences.iter().map(|sequence| &sequence.take), &model)?;
+        // Basic dances repeat a few steps, so the advanced ones are drawn twice as often.
+        let advanced = sequences.iter().filter(|sequence| sequence.is_advanced());
+        let takes = sequences
+            .iter()
+            .chain(advanced)
+            .map(|sequence| &sequence.take);
+        let dances = Dances::new(takes, &model)?;
         let checkpoint = self.output.with_extension("checkpoint");
         let mut trainer = if checkpoint.exists() {
             Trainer::resume(&checkpoint)?

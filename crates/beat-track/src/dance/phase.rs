@@ -8,19 +8,14 @@ use std::ops::Range;
 use beat_nn::engine::softmax;
 use beat_nn::{Model, Readout};
 
-/// Classes of a phase head. Class k is k/16 of a beat after a beat.
+/// Classes of the phase head. Class k is k/16 of a beat after a beat.
 pub const CLASSES: usize = 16;
-/// The softmax head for the phase of the music, as it was labelled.
-pub const LABELLED: Range<usize> = 0..CLASSES;
-/// The softmax head for the phase that the dancer keeps, who may be early or late throughout.
-pub const DANCED: Range<usize> = CLASSES..2 * CLASSES;
+/// The softmax head for the phase that the dancer keeps.
+pub const PHASE: Range<usize> = 0..CLASSES;
 /// The sigmoid head for whether anyone is dancing.
-pub const DANCING: Range<usize> = 2 * CLASSES..LOGITS;
+pub const DANCING: Range<usize> = CLASSES..LOGITS;
 /// Logits in a frame.
-pub const LOGITS: usize = 2 * CLASSES + 1;
-
-/// The share of [`LABELLED`] in the belief.
-const LABELLED_SHARE: f32 = 0.5;
+pub const LOGITS: usize = CLASSES + 1;
 
 /// The readout that marks a phase model.
 pub fn readout() -> Readout {
@@ -44,10 +39,7 @@ pub(super) struct Belief {
 
 impl Belief {
     pub fn new(logits: &[f32; LOGITS]) -> Self {
-        let mut phases: [f32; CLASSES] = std::array::from_fn(|class| {
-            LABELLED_SHARE * logits[LABELLED][class]
-                + (1.0 - LABELLED_SHARE) * logits[DANCED][class]
-        });
+        let mut phases: [f32; CLASSES] = std::array::from_fn(|class| logits[PHASE][class]);
         softmax(&mut phases[..], CLASSES);
         Self {
             phases,

@@ -28,10 +28,9 @@ const FRAME_RATES: [f64; 10] = [60.0, 60.0, 59.94, 50.0, 30.0, 30.0, 29.97, 25.0
 enum Truth {
     Unlabelled,
     NoBeat,
-    /// The part of the beat that has passed, the same less the dancer's lag, and the beat's seconds.
+    /// The part of the beat that has passed, less the dancer's lag, and the beat's seconds.
     Phase {
-        labelled: f32,
-        danced: f32,
+        phase: f32,
         period: f32,
     },
 }
@@ -102,18 +101,12 @@ impl<'a> Dances<'a> {
                 targets,
                 weights: truths.iter().map(|truth| weight * truth.weight()).collect(),
             };
-            let classes = |without_lag| {
-                truths
-                    .iter()
-                    .flat_map(|truth| truth.classes(without_lag))
-                    .collect()
-            };
+            let classes = truths.iter().flat_map(|truth| truth.classes());
             let dancing = truths
                 .iter()
                 .map(|truth| f32::from(matches!(truth, Truth::Phase { .. })));
             example.heads = vec![
-                head(phase::LABELLED, Link::Softmax, 0.5, classes(false)),
-                head(phase::DANCED, Link::Softmax, 1.0, classes(true)),
+                head(phase::PHASE, Link::Softmax, 1.0, classes.collect()),
                 head(phase::DANCING, Link::Sigmoid, 0.5, dancing.collect()),
             ];
         } else {
@@ -148,13 +141,12 @@ impl Dataset for Dances<'_> {
 }
 
 fn truth_of(take: &Take, time: f64, speed: f64) -> Truth {
-    match (take.phase_at(time), take.phase_at(time - take.lag)) {
-        (Some((labelled, period)), Some((danced, _))) => Truth::Phase {
-            labelled: labelled as f32,
-            danced: danced as f32,
+    match take.phase_at(time - take.lag) {
+        Some((phase, period)) => Truth::Phase {
+            phase: phase as f32,
             period: (period / speed) as f32,
         },
-        _ => Truth::Unlabelled,
+        None => Truth::Unlabelled,
     }
 }
 
@@ -196,8 +188,7 @@ fn bouncing<'a>(take: &Take, fps: f64, rng: &mut Rng) -> Scene<'a> {
     Scene {
         bodies: figures::bouncing(stance, phases, rng),
         truth: Box::new(move |time| Truth::Phase {
-            labelled: beats(time),
-            danced: beats(time),
+            phase: beats(time),
             period,
         }),
     }
@@ -220,16 +211,10 @@ impl Truth {
         }
     }
 
-    fn classes(self, without_lag: bool) -> [f32; CLASSES] {
-        let Self::Phase {
-            labelled,
-            danced,
-            period,
-        } = self
-        else {
+    fn classes(self) -> [f32; CLASSES] {
+        let Self::Phase { phase, period } = self else {
             return [1.0 / CLASSES as f32; CLASSES];
         };
-        let phase = if without_lag { danced } else { labelled };
         let sharpness = (period / (TAU * TARGET_WIDTH)).powi(2);
         let bell: [f32; CLASSES] = std::array::from_fn(|class| {
             (sharpness * ((TAU * (class as f32 / CLASSES as f32 - phase)).cos() - 1.0))
@@ -242,10 +227,8 @@ impl Truth {
 
     fn label(self) -> Label {
         let beat = match self {
-            Self::Phase {
-                labelled, period, ..
-            } => {
-                let widths = (labelled - labelled.round()) * period / TARGET_WIDTH;
+            Self::Phase { phase, period } => {
+                let widths = (phase - phase.round()) * period / TARGET_WIDTH;
                 (-0.5 * widths * widths).max(-30.0).exp()
             }
             _ => 0.0,
