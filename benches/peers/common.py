@@ -129,7 +129,8 @@ def scores(truth: Times, found: Times) -> list[float]:
 def mean_scores(files: Sequence[Path], found: Sequence[Times]) -> list[float]:
     """The means of `scores` against each file's labels."""
     rows = [scores(labels(file), beats) for file, beats in zip(files, found, strict=True)]
-    return [float(mean) for mean in np.nanmean(rows, axis=0)]
+    *of_beats, of_downbeats = (float(mean) for mean in np.nanmean(rows, axis=0))
+    return [*of_beats, of_downbeats if any(1 in beats[:, 1] for beats in found) else np.nan]
 
 
 def sample(items: Sequence[T], count: int) -> list[T]:

@@ -438,8 +438,8 @@ fn bars_of_three_and_four_are_told_apart() {
 }
 
 #[test]
-fn bars_of_two_are_found_unasked() {
-    let score = Score::new(RATE, 20.0, 120.0, 0.3).accented(|n| n % 2 == 0);
+fn loud_and_soft_clicks_make_bars_of_two() {
+    let score = Score::new(RATE, 20.0, 120.0, 0.3).play(CLICK, 0.0, |n| [1.0, 0.4][n % 2]);
     let positions = score.positions(&score.track());
     assert!(
         positions.chunks_exact(2).all(|bar| bar == [1, 2]),

@@ -110,8 +110,11 @@ fn continues(steps: &[Step]) -> bool {
     };
     let drifts = |step: &Step| (step.node.period / first.node.period).ln().abs() > MAX_BREAK_DRIFT;
     let cut = steps[1..].iter().any(|step| step.node.cut);
+    // A path may cross silence at any tempo, and cut to the music's only after its first beat.
+    let periods = (last.node.frame - first.node.frame) as f32 / last.node.period;
     match unheard.len() {
-        0 | 1 => !cut,
+        0 => !cut || periods.ln().abs() <= MAX_BREAK_DRIFT,
+        1 => !cut,
         _ => !cut && last.time - first.time <= MAX_BREAK && !steps.iter().any(drifts),
     }
 }
