@@ -67,7 +67,8 @@ pub fn find_files(
 ) -> impl Iterator<Item = Result<PathBuf>> {
     let walk = walkdir::WalkDir::new(folder)
         .follow_links(true)
-        .sort_by_file_name()
+        // The order of the names, without taking each path apart at every comparison.
+        .sort_by(|a, b| a.path().as_os_str().cmp(b.path().as_os_str()))
         .into_iter();
     walk.filter_entry(|entry| {
         entry.depth() == 0 || !entry.file_name().as_encoded_bytes().starts_with(b".")

@@ -6,6 +6,9 @@ use serde::de::DeserializeOwned;
 
 use crate::{Error, Result, error::refuse};
 
+/// Up to here a file is read without asking for its size, which takes as long as the reading.
+const SMALL_FILE: usize = 8192;
+
 /// The bytes of a file, or of standard input for `-`. Refuses more than `limit_mib`.
 pub fn read_bytes(path: impl AsRef<Path>, limit_mib: u64) -> Result<Vec<u8>> {
     crate::error::naming(path.as_ref(), |path| read_within(path, limit_mib))
@@ -18,17 +21,19 @@ fn read_within(path: &Path, limit_mib: u64) -> Result<Vec<u8>> {
             "is over the limit of {limit_mib} MiB for its kind; split it"
         ))
     };
-    let mut bytes = Vec::new();
+    let mut bytes = Vec::with_capacity(SMALL_FILE);
     if crate::is_standard_input(path) {
         std::io::stdin().take(limit + 1).read_to_end(&mut bytes)?;
     } else {
         let file = File::open(path)?;
-        let size = file.metadata()?.len();
-        if size > limit {
-            return too_large();
+        if (&file).take(SMALL_FILE as u64).read_to_end(&mut bytes)? == SMALL_FILE {
+            let size = file.metadata()?.len();
+            if size > limit {
+                return too_large();
+            }
+            bytes.reserve(size as usize);
+            file.take(limit).read_to_end(&mut bytes)?;
         }
-        bytes.reserve(size as usize + 1);
-        file.take(limit + 1).read_to_end(&mut bytes)?;
     }
     if bytes.len() as u64 > limit {
         too_large()
