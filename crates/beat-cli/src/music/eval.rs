@@ -2,7 +2,7 @@
 
 use std::{
     io::{BufWriter, Write},
-    path::PathBuf,
+    path::{Path, PathBuf},
     process::ExitCode,
 };
 
@@ -62,7 +62,12 @@ struct FolderRecord<'a> {
 impl Eval {
     pub fn run(self) -> Result<ExitCode> {
         let mut out = BufWriter::new(std::io::stdout().lock());
-        let status = match (self.reference.is_dir(), self.estimate.is_dir()) {
+        let is_folder = |path: &Path| match path.metadata() {
+            _ if beat_io::is_standard_input(path) => Ok(false),
+            Ok(found) => Ok(found.is_dir()),
+            Err(error) => Err(beat_io::Error::from(error).in_file(path)),
+        };
+        let status = match (is_folder(&self.reference)?, is_folder(&self.estimate)?) {
             (false, false) => self.score_file(&mut out)?,
             (true, true) => self.score_folders(&mut out)?,
             _ => bail!(

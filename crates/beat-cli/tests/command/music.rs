@@ -205,6 +205,7 @@ fn eval_says_what_it_trims_and_scores_a_missing_estimate_zero() {
             .out("eval truth/a.beats found/a.csv")
             .starts_with("# first 5 s trimmed\nf_measure           0.5000")
     );
+    folder.refuses("eval truth fuond", "beat: fuond: ");
     let overall = &folder.json("eval truth found")[0];
     assert_eq!(
         (
