@@ -273,19 +273,15 @@ fn a_day_of_audio_needs_no_memory_and_does_not_drift() {
     let truth = minute.play(&[KICK, SNARE], 128.0, 0.1, 60.0);
     let mut tracker = minute.tracker();
     let mut beats = Vec::with_capacity(tracker.max_output(minute.samples.len()));
-    let mut second = Vec::with_capacity(beats.capacity());
     let counted = allocation_counter::measure(|| {
-        for index in 0..24 * 60 {
+        for _ in 0..24 * 60 {
             beats.clear();
             tracker.push(&minute.samples, &mut beats).unwrap();
-            if index == 1 {
-                second.extend_from_slice(&beats);
-            }
         }
     });
     assert_eq!(counted.count_total, 0);
-    assert_eq!((second.len(), beats.len()), (truth.len(), truth.len()));
-    for (early, late) in second.iter().zip(&beats) {
-        assert!((late.time - early.time - 86_280.0).abs() < 1e-3);
-    }
+    assert_eq!(beats.len(), truth.len());
+    let errors = (beats.iter().zip(&truth)).map(|(beat, time)| beat.time - 86_340.0 - time);
+    assert!(errors.clone().all(|error| error.abs() < 3e-3));
+    assert!((errors.sum::<f64>() / truth.len() as f64).abs() < 5e-4);
 }
