@@ -1,5 +1,7 @@
 //! Running a network on frames as they come.
 
+use std::sync::Arc;
+
 use crate::Model;
 use crate::engine::{Buffer, Frames, Graph, Packed, flush};
 
@@ -70,7 +72,7 @@ pub(crate) fn backlog(graph: &Graph) -> Vec<usize> {
 pub struct Stream {
     model: Model,
     /// The member's, with those of large matrices rounded to their packed twins.
-    weights: Buffer,
+    weights: Arc<Buffer>,
     packed: Vec<Option<Packed>>,
     queues: Vec<Queue>,
     /// Frames of logits given out.
@@ -111,7 +113,7 @@ impl Stream {
                     state: Buffer::default(),
                 }
             });
-        let mut weights = Buffer::clone(&model.members[member]);
+        let mut weights = Arc::clone(&model.members[member]);
         let mut stream = Self {
             model: model.clone(),
             packed: Packed::layers(graph, &mut weights),

@@ -2,6 +2,8 @@
 //!
 //! Such a product uses each weight once, so its time goes on fetching them from the outer caches.
 
+use std::sync::Arc;
+
 use fearless_simd::{Level, dispatch, prelude::*};
 
 use super::{Buffer, Graph, Node};
@@ -23,19 +25,21 @@ pub(crate) struct Packed {
 }
 
 impl Packed {
-    /// For each layer, its packed matrix if that pays. Those are rounded alike in `weights`.
+    /// For each layer, its packed matrix if that pays. Those are rounded alike in `weights`,
+    /// which are copied only then.
     ///
     /// A network with an LSTM stays exact: feedback took BeatNet's rounding errors past 0.001.
-    pub fn layers(graph: &Graph, weights: &mut [f32]) -> Vec<Option<Self>> {
+    pub fn layers(graph: &Graph, weights: &mut Arc<Buffer>) -> Vec<Option<Self>> {
         let recurs = (graph.nodes().iter()).any(|node| matches!(node.op, Op::Lstm { .. }));
         let pack = |node: &Node| {
             let Op::Conv(conv) = node.op else { return None };
-            let matrix = &mut weights[node.tensors[0].range.clone()];
+            let matrix = node.tensors[0].range.clone();
             let fits = node.shape.bins == 1
                 && conv.bin_padding == 0
                 && (conv.bins * node.input_shape.channels).is_multiple_of(2);
             let pays = matrix.len() >= LEAST_WEIGHTS && conv.channels >= PANEL;
-            (fits && pays && !recurs).then(|| Self::new(matrix, conv.channels))
+            (fits && pays && !recurs)
+                .then(|| Self::new(&mut Arc::make_mut(weights)[matrix], conv.channels))
         };
         graph.nodes().iter().map(pack).collect()
     }
