@@ -23,6 +23,7 @@ pub fn find_keypoints(folder: impl AsRef<Path>) -> impl Iterator<Item = Result<P
             return Some(found);
         };
         if let Some(parent) = path.parent().filter(|_| frame_number(path).is_some()) {
+            // Equal paths are the usual case, and quicker to tell.
             judged.retain(|(folder, _)| folder == parent || parent.starts_with(folder));
             match judged.iter().find(|(folder, _)| folder == parent) {
                 Some((_, true)) => return None,
