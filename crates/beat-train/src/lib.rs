@@ -28,6 +28,7 @@
 //! # Ok::<(), beat_train::Error>(())
 //! ```
 
+mod adaptation;
 mod checkpoint;
 pub mod dance;
 mod design;

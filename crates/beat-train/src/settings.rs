@@ -1,5 +1,6 @@
 //! How a network is trained.
 
+use beat_nn::Model;
 use serde::{Deserialize, Serialize};
 
 use crate::{Error, Result};
@@ -120,6 +121,31 @@ impl Settings {
             ))),
             None => Ok(()),
         }
+    }
+
+    /// For each node of a model, whether it has weights that are not frozen.
+    pub(crate) fn trained_layers(&self, model: &Model) -> Result<Vec<bool>> {
+        let nodes = model.graph().nodes();
+        if let Some(prefix) = self
+            .frozen
+            .iter()
+            .find(|&prefix| !nodes.iter().any(|node| node.name.starts_with(prefix)))
+        {
+            return Err(Error::Setting(format!(
+                "no layer's name starts with `{prefix}`; correct the setting `frozen`"
+            )));
+        }
+        let is_frozen = |name: &str| self.frozen.iter().any(|prefix| name.starts_with(prefix));
+        let trained: Vec<bool> = nodes
+            .iter()
+            .map(|node| !node.tensors.is_empty() && !is_frozen(&node.name))
+            .collect();
+        if !trained.contains(&true) {
+            return Err(Error::Setting(
+                "every layer is frozen; shorten the setting `frozen`".into(),
+            ));
+        }
+        Ok(trained)
     }
 
     /// The learning rate of a step, counted from 1.

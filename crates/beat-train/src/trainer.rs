@@ -61,32 +61,13 @@ impl Trainer {
                 model.members()
             )));
         }
-        let nodes = model.graph().nodes();
-        if let Some(prefix) = settings
-            .frozen
-            .iter()
-            .find(|&prefix| !nodes.iter().any(|node| node.name.starts_with(prefix)))
-        {
-            return Err(Error::Setting(format!(
-                "no layer's name starts with `{prefix}`; correct the setting `frozen`"
-            )));
-        }
-        let is_frozen = |name: &str| {
-            settings
-                .frozen
-                .iter()
-                .any(|prefix| name.starts_with(prefix))
-        };
-        let trained: Vec<bool> = nodes
-            .iter()
-            .map(|node| !node.tensors.is_empty() && !is_frozen(&node.name))
-            .collect();
-        if !trained.contains(&true) {
-            return Err(Error::Setting(
-                "every layer is frozen; shorten the setting `frozen`".into(),
-            ));
-        }
-        Ok(Self {
+        let trained = settings.trained_layers(model)?;
+        Ok(Self::of_layers(model, settings, trained))
+    }
+
+    /// Trains the nodes that are marked, whatever the settings freeze.
+    pub(crate) fn of_layers(model: &Model, settings: Settings, trained: Vec<bool>) -> Self {
+        Self {
             position: Position::default(),
             parameters: Parameters::new(model, &trained, &settings),
             current: model.clone(),
@@ -97,7 +78,7 @@ impl Trainer {
             workspaces: Vec::new(),
             gradients: vec![Buffer::default(); settings.batch],
             settings,
-        })
+        }
     }
 
     /// The settings of the run.
@@ -187,7 +168,8 @@ impl Trainer {
             .iter_mut()
             .zip(self.current.weights().iter())
         {
-            *mean = beat_nn::engine::flush((1.0 - pull) * *mean + pull * weight);
+            // In this form rounding moves neither a frozen weight nor one that is not averaged.
+            *mean = beat_nn::engine::flush(weight + (1.0 - pull) * (*mean - weight));
         }
         self.position.step = step;
         Ok(loss)
@@ -195,10 +177,14 @@ impl Trainer {
 
     /// The mean loss of [`Trainer::model`] on some examples, without dropout.
     pub fn loss(&self, examples: &[Example]) -> Result<f32> {
+        self.loss_of(&self.averaged, examples)
+    }
+
+    pub(crate) fn loss_of(&self, model: &Model, examples: &[Example]) -> Result<f32> {
         let each = examples
             .par_iter()
             .map_init(Workspace::default, |workspace, example| {
-                workspace.forward(&self.averaged, example, self.settings.periodicity, None)
+                workspace.forward(model, example, self.settings.periodicity, None)
             });
         Ok(each.collect::<Result<Vec<f32>>>()?.iter().sum::<f32>() / examples.len().max(1) as f32)
     }
@@ -210,16 +196,28 @@ impl Trainer {
         dataset: &dyn Dataset,
         validation: &[Example],
         checkpoint: Option<&Path>,
+        report: impl FnMut(Progress<'_>),
+    ) -> Result<Model> {
+        self.fit_until(self.settings.steps, dataset, validation, checkpoint, report)
+    }
+
+    /// As [`Trainer::fit`], but ends after step `last`, wherever the schedule of rates has come to.
+    pub(crate) fn fit_until(
+        &mut self,
+        last: u64,
+        dataset: &dyn Dataset,
+        validation: &[Example],
+        checkpoint: Option<&Path>,
         mut report: impl FnMut(Progress<'_>),
     ) -> Result<Model> {
         let (mut total, mut count) = (0.0, 0.0);
-        while self.position.step < self.settings.steps
+        while self.position.step < last
             && !(1..=self.position.stale).contains(&self.settings.patience)
         {
             total += self.step(dataset)?;
             count += 1.0;
             let (step, loss, mut validation_loss) = (self.position.step, total / count, None);
-            if step.is_multiple_of(self.settings.validate_every) || step == self.settings.steps {
+            if step.is_multiple_of(self.settings.validate_every) || step == last {
                 validation_loss = self.validate(validation)?;
                 (total, count) = (0.0, 0.0);
                 if let Some(path) = checkpoint {

@@ -3,7 +3,8 @@
 use beat_nn::{Model, Readout};
 use serde::Serialize;
 
-use crate::pieces::{conventions, deal};
+use crate::adaptation::adapt;
+use crate::pieces::{conventions, deal, favour_rare_tempi};
 use crate::{Error, Parts, Piece, Progress, Result, Score, Settings, Trainer, score};
 
 /// The layers that hear the input, which a few pieces cannot improve.
@@ -25,9 +26,9 @@ pub struct Comparison {
 /// The outcome of [`fine_tune`].
 #[derive(Debug, Clone)]
 pub struct Tuned {
-    /// The model with the lowest validation loss.
+    /// The model that learnt from all the labels.
     pub model: Model,
-    /// The pieces, or the ends of pieces, that were held out.
+    /// The pieces, or the ends of pieces, that the trial held out, with their scores in it.
     pub validation: Vec<Comparison>,
 }
 
@@ -44,7 +45,8 @@ impl Settings {
         Self {
             steps,
             batch: 4,
-            learning_rate: 0.003,
+            // A short run needs longer steps to get as far.
+            learning_rate: 0.04 / (steps as f32).sqrt(),
             warmup: 10,
             weight_decay: 0.0,
             average: 20,
@@ -90,38 +92,45 @@ fn suggesting<'a>(model: &Model, pieces: impl Iterator<Item = &'a Piece> + Clone
     Ok(model.described(|description| description.suggests = found.or(&description.suggests))?)
 }
 
-/// Adapts a model to labelled pieces, of which some are held out to choose the best weights.
+/// Adapts a model to labelled pieces.
 ///
-/// The result suggests the labels' tempo range and metres to the decoder, and keeps the licence of
-/// the starting weights. The members of an ensemble are tuned in turn.
+/// A trial holds some of them out, to choose the checkpoint and to measure the gain. A second run
+/// then learns from them all, up to that checkpoint. The result suggests the labels' tempo range
+/// and metres to the decoder, and keeps the licence of the starting weights. The members of an
+/// ensemble are tuned in turn.
+///
+/// Each run has two stages, which count their steps apart; see [`Settings::fine_tuning_steps`].
 pub fn fine_tune(
     model: &Model,
     pieces: &[Piece],
     settings: &Settings,
     mut report: impl FnMut(Progress<'_>),
 ) -> Result<Tuned> {
+    settings.check()?;
+    let prepared = |pieces: &[Piece]| {
+        let mut pieces: Vec<_> = pieces
+            .iter()
+            .map(|piece| piece.keeping_bars_of(model))
+            .collect();
+        favour_rare_tempi(&mut pieces);
+        pieces
+    };
     let mut parts = Parts::new(pieces, settings.seed)?;
-    parts.training = parts
-        .training
-        .iter()
-        .map(|piece| piece.keeping_bars_of(model))
-        .collect();
-    let members = (0..model.members()).filter_map(|index| model.member(index));
-    let members = members.map(|member| {
-        parts.fit(
-            &mut Trainer::new(&member, settings.clone())?,
-            None,
-            &mut report,
-        )
-    });
-    let tuned = Model::ensemble(&members.collect::<Result<Vec<_>>>()?)?;
+    parts.training = prepared(&parts.training);
+    let all = Parts {
+        training: prepared(pieces),
+        validation: Vec::new(),
+    };
     // The score must not gain from knowing the tempi of the pieces that it is measured on.
-    let validation = compare(
-        &parts.validation,
-        model,
-        None,
-        &suggesting(&tuned, parts.training.iter())?,
-    )?;
+    let start = suggesting(model, parts.training.iter())?;
+    let (mut trials, mut members) = (Vec::new(), Vec::new());
+    for member in (0..start.members()).filter_map(|index| start.member(index)) {
+        let adapted = adapt(&member, &parts, &all, settings, &mut report)?;
+        trials.push(adapted.trial);
+        members.push(adapted.complete);
+    }
+    let validation = compare(&parts.validation, model, None, &Model::ensemble(&trials)?)?;
+    let tuned = Model::ensemble(&members)?;
     let note = format!("; fine-tuned on {} labelled recordings", pieces.len());
     Ok(Tuned {
         model: suggesting(&tuned, pieces.iter())?
@@ -189,4 +198,38 @@ fn compare(
         tuned: tuned[index],
     };
     Ok(pieces.iter().enumerate().map(row).collect())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::clicks;
+
+    #[test]
+    fn held_out_pieces_teach_the_result_but_not_the_trial() {
+        let model = beat_track::bundled::default_model().unwrap();
+        let mut pieces = [100.0, 108.0, 116.0, 124.0, 132.0]
+            .map(|bpm| clicks(&format!("{bpm}"), bpm, 0.5, &model));
+        let settings = Settings {
+            steps: 4,
+            validate_every: 4,
+            ..Settings::for_fine_tuning(&model, &pieces)
+        };
+        let tune = |pieces: &[Piece]| {
+            let mut losses = Vec::new();
+            let tuned = fine_tune(&model, pieces, &settings, |step| losses.push(step.loss));
+            assert_eq!(losses.len() as u64, settings.fine_tuning_steps());
+            (tuned.unwrap(), losses)
+        };
+        let (tuned, losses) = tune(&pieces);
+        let name = &tuned.validation[0].name;
+        let held_out = pieces
+            .iter_mut()
+            .find(|piece| piece.name() == name)
+            .unwrap();
+        *held_out = clicks(name, 150.0, 0.5, &model);
+        let (other, other_losses) = tune(&pieces);
+        assert_eq!(losses[..losses.len() / 2], other_losses[..losses.len() / 2]);
+        assert!(tuned.model.weights()[..] != other.model.weights()[..]);
+    }
 }

@@ -55,19 +55,16 @@ impl Finetune {
         let settings = self
             .material
             .settings(Settings::for_fine_tuning(&model, &pieces))?;
-        let members = model.members() as u64;
+        let steps = (settings.fine_tuning_steps()).saturating_mul(model.members() as u64);
         if let Some(folds) = self.folds {
-            let bar = progress_bar(
-                settings
-                    .steps
-                    .saturating_mul((members + 2).saturating_mul(folds as u64)),
-            )?;
+            let with_alone = steps.saturating_add(settings.steps.saturating_mul(2));
+            let bar = progress_bar(with_alone.saturating_mul(folds as u64))?;
             let comparisons =
                 beat_train::cross_validate(&model, &pieces, folds, &settings, move |_| bar.inc(1))?;
             print_table(&comparisons)?;
         }
         if let Some(path) = &self.output {
-            let bar = progress_bar(settings.steps.saturating_mul(members))?;
+            let bar = progress_bar(steps)?;
             let tuned = beat_train::fine_tune(&model, &pieces, &settings, move |_| bar.inc(1))?;
             super::save(&tuned.model, path, self.force)?;
             note(format_args!(
@@ -93,7 +90,7 @@ fn print_verdict(validation: &[Comparison]) -> std::io::Result<()> {
     let mut out = std::io::stdout().lock();
     writeln!(
         out,
-        "On the part held out for validation ({} recordings):",
+        "In a trial with part of the labels held out for validation ({} recordings):",
         validation.len()
     )?;
     writeln!(

@@ -12,6 +12,10 @@ use crate::Label;
 const BREAK: (f64, f64) = (2.5, 2.0);
 /// Room beyond the labelled tempi, for the pieces that are not among them.
 const TEMPO_MARGIN: f64 = 1.2;
+/// Pieces whose tempi lie within this many octaves are of one kind.
+const SIMILAR_TEMPO: f64 = 0.1;
+/// No kind counts as rarer than this share of the pieces, or one wrong file could take over.
+const RAREST: f64 = 0.05;
 
 /// A piece's beats, and the stretches of it that they cover.
 #[derive(Debug, Clone)]
@@ -155,9 +159,27 @@ pub(crate) fn conventions<'a>(pieces: impl Iterator<Item = &'a Piece> + Clone) -
     }
 }
 
+/// Gives each kind of tempo the same share of the examples, so that a few slow waltzes among many
+/// fast ones do not come out at the fast ones' level.
+pub(crate) fn favour_rare_tempi(pieces: &mut [Piece]) {
+    let octave = |piece: &Piece| {
+        let tempi = piece.labels.tempi();
+        tempi.map_or(0.0, |(slowest, fastest)| (slowest * fastest).log2() / 2.0)
+    };
+    let mut octaves: Vec<f64> = pieces.iter().map(octave).collect();
+    octaves.sort_by(f64::total_cmp);
+    let below = |limit: f64| octaves.partition_point(|&octave| octave < limit);
+    for piece in pieces {
+        let own = octave(piece);
+        let similar = below(own + SIMILAR_TEMPO) - below(own - SIMILAR_TEMPO);
+        piece.emphasis = (similar as f64).max(RAREST * octaves.len() as f64).recip();
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::testing::clicks;
 
     fn waltz(from: f64, beats: u8) -> impl Iterator<Item = Beat> {
         (0..beats)
@@ -199,6 +221,21 @@ mod tests {
             (labels.tempi(), labels.metres()),
             (Some((120.0, 120.0)), vec![3])
         );
+    }
+
+    #[test]
+    fn a_rare_tempo_gets_the_share_of_a_common_one_within_a_limit() {
+        let model = beat_track::bundled::default_model().unwrap();
+        let [slow, fast] = [84.0, 178.0].map(|bpm| clicks("", bpm, 0.5, &model));
+        for (common, expected) in [(1, 0.5), (9, 0.5), (99, 1.0 / 6.0)] {
+            let mut pieces = [vec![slow.clone()], vec![fast.clone(); common]].concat();
+            favour_rare_tempi(&mut pieces);
+            let total: f64 = pieces.iter().map(|piece| piece.emphasis).sum();
+            assert!(
+                (pieces[0].emphasis / total - expected).abs() < 1e-9,
+                "{common}"
+            );
+        }
     }
 
     #[test]

@@ -16,7 +16,7 @@ use serde::Serialize;
 
 pub use folder::Folder;
 use labels::Labels;
-pub(crate) use labels::conventions;
+pub(crate) use labels::{conventions, favour_rare_tempi};
 use music::{Excerpts, Version};
 
 use crate::dance::{Dances, Take};
@@ -43,6 +43,8 @@ pub struct Piece {
     name: String,
     content: Arc<Content>,
     labels: Labels,
+    /// Multiplies the chance that music is drawn for an example.
+    emphasis: f64,
 }
 
 /// F-measures within 70 ms, over the labelled part of a piece with nothing trimmed.
@@ -98,6 +100,7 @@ impl Piece {
             name: name.into(),
             content: Arc::new(content),
             labels,
+            emphasis: 1.0,
         };
         // A dance that cannot be learnt from is refused here, before any training.
         piece.take().transpose()?;
@@ -246,10 +249,10 @@ impl Parts {
             }
         }
         if validation.is_empty() {
-            return Err(Error::Data(
-                "there are too few labelled beats to hold any out; label about ten seconds or more"
-                    .into(),
-            ));
+            return Err(Error::Data(format!(
+                "there are too few labelled beats to hold any out; label about ten seconds or more, and at least {} beats",
+                2 * Labels::FEWEST
+            )));
         }
         Ok(Self {
             training,
@@ -263,6 +266,7 @@ impl Parts {
         model: &Model,
         work: impl FnOnce(&dyn Dataset, &[Example]) -> Result<T>,
     ) -> Result<T> {
+        let mut fixed = Vec::new();
         if beat_track::network::reads_poses(model) {
             let [training, validation] = [&self.training, &self.validation].map(|pieces| {
                 pieces
@@ -270,15 +274,15 @@ impl Parts {
                     .filter_map(Piece::take)
                     .collect::<Result<Vec<_>>>()
             });
-            work(
-                &Dances::new(&training?, model)?,
-                &Dances::new(&validation?, model)?.unchanged()?,
-            )
+            if !self.validation.is_empty() {
+                fixed = Dances::new(&validation?, model)?.unchanged()?;
+            }
+            work(&Dances::new(&training?, model)?, &fixed)
         } else {
-            work(
-                &Excerpts::new(&self.training)?,
-                &Excerpts::new(&self.validation)?.all(),
-            )
+            if !self.validation.is_empty() {
+                fixed = Excerpts::new(&self.validation)?.all();
+            }
+            work(&Excerpts::new(&self.training)?, &fixed)
         }
     }
 }

@@ -93,7 +93,10 @@ impl<'a> Excerpts<'a> {
     pub fn new(pieces: &'a [Piece]) -> Result<Self> {
         let (mut stretches, mut odds) = (Vec::new(), 0.0);
         for Piece {
-            content, labels, ..
+            content,
+            labels,
+            emphasis,
+            ..
         } in pieces
         {
             let Content::Music(versions) = &**content else {
@@ -101,7 +104,7 @@ impl<'a> Excerpts<'a> {
             };
             for span in &labels.spans {
                 // A long piece holds more to learn than a short one, but not in proportion.
-                odds += (span.end - span.start).sqrt();
+                odds += emphasis * (span.end - span.start).sqrt();
                 stretches.push(Stretch {
                     versions,
                     labels,
@@ -159,8 +162,23 @@ impl Dataset for Excerpts<'_> {
             (centre + half).min(version.frames() - rng.usize(..=slack)),
         );
         let mut example = version.example(labels, first..end);
+        if rng.bool() {
+            let other = &self.0[rng.usize(..self.0.len())].versions[0];
+            blend_in(&mut example.features, other, rng);
+        }
         mask(&mut example.features, version.spec, rng);
         Ok(example)
+    }
+}
+
+/// Makes up to half of the features those of other music, which is not the one to follow.
+fn blend_in(features: &mut [f32], other: &Version, rng: &mut Rng) {
+    let (share, first) = (0.5 * rng.f32(), rng.usize(..=other.frames()));
+    let endless = other.features[first * other.spec.width..]
+        .iter()
+        .chain(other.features.iter().cycle());
+    for (value, other) in features.iter_mut().zip(endless) {
+        *value += share * (other - *value);
     }
 }
 
