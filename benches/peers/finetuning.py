@@ -46,6 +46,12 @@ def mean_f(truths: Sequence[Times], found: Sequence[Times]) -> float:
     return float(np.mean([f_measure(*pair) for pair in zip(truths, found, strict=True)]))
 
 
+def summary(rows: list[list[float]]) -> list[object]:
+    """The table's cells, from each run's F before, F after and CPU seconds."""
+    before, after, cpu = np.transpose(rows)
+    return [before.mean(), after.mean(), after.min(), f"{cpu.mean():.1f}"]
+
+
 def convention(bench: Bench, clips: list[Path], count: Callable[[Times], Times]) -> list[object]:
     rows = []
     for draw in DRAWS:
@@ -56,8 +62,7 @@ def convention(bench: Bench, clips: list[Path], count: Callable[[Times], Times])
         truths = [count(labels(clip)) for clip in unseen]
         before = bench.beat_times("track", unseen).value
         rows.append([mean_f(truths, before), mean_f(truths, after), seconds])
-    f_before, f_after, cpu = np.transpose(rows)
-    return [len(unseen), f_before.mean(), f_after.mean(), f_after.min(), f"{cpu.mean():.1f}"]
+    return [len(unseen), *summary(rows)]
 
 
 def one_piece(bench: Bench, clips: list[Path]) -> list[object]:
@@ -68,8 +73,7 @@ def one_piece(bench: Bench, clips: list[Path]) -> list[object]:
         (before,) = bench.beat_times("track", [clip]).value
         truth, *found = (times[times >= OPENING_SECONDS] for times in (beats, before, after))
         rows.append([*(f_measure(truth, times) for times in found), seconds])
-    f_before, f_after, cpu = np.transpose(rows)
-    return [len(clips), f_before.mean(), f_after.mean(), f_after.min(), f"{cpu.mean():.1f}"]
+    return [len(clips), *summary(rows)]
 
 
 def run(bench: Bench) -> None:

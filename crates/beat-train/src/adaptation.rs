@@ -6,6 +6,7 @@
 
 use beat_nn::{Model, Op};
 
+use crate::pieces::{fixed_examples, with_dataset};
 use crate::{Parts, Piece, Progress, Result, Score, Settings, Trainer, score};
 
 /// The last layers alone have few weights and far to go, so they learn this much faster.
@@ -45,14 +46,14 @@ impl Settings {
 pub(crate) fn adapt(
     network: &Model,
     parts: &Parts,
-    all: &Parts,
+    all: &[Piece],
     settings: &Settings,
     report: &mut dyn FnMut(Progress<'_>),
 ) -> Result<Adapted> {
     let (trial, checkpoint) = best_checkpoint(network, parts, settings, report)?;
     let start = with_new_head(network, all, settings, report)?;
     let mut trainer = Trainer::new(&start, settings.clone())?;
-    let mut complete = all.with_examples(network, |dataset, _| {
+    let mut complete = with_dataset(all, network, |dataset| {
         trainer.fit_until(checkpoint.step, dataset, &[], None, report)
     })?;
     if checkpoint.halfway {
@@ -69,27 +70,28 @@ fn best_checkpoint(
     settings: &Settings,
     report: &mut dyn FnMut(Progress<'_>),
 ) -> Result<(Model, Checkpoint)> {
-    let start = with_new_head(network, parts, settings, report)?;
+    let start = with_new_head(network, &parts.training, settings, report)?;
     let mut trainer = Trainer::new(&start, settings.clone())?;
-    parts.with_examples(network, |dataset, validation| {
-        let (mut lowest_loss, mut lowest_step) = (f32::INFINITY, 0);
-        let lowest = trainer.fit(dataset, validation, None, |progress| {
+    let validation = fixed_examples(&parts.validation, network)?;
+    let (mut lowest_loss, mut lowest_step) = (f32::INFINITY, 0);
+    let lowest = with_dataset(&parts.training, network, |dataset| {
+        trainer.fit(dataset, &validation, None, |progress| {
             if let Some(loss) = progress.validation_loss.filter(|&loss| loss < lowest_loss) {
                 (lowest_loss, lowest_step) = (loss, progress.step);
             }
             report(progress);
-        })?;
-        let usual = halfway(&start, trainer.model());
-        let is_beaten = lowest_loss < CLEARLY_LOWER * trainer.loss_of(&usual, validation)?
-            && beat_f(&parts.validation, &lowest)? > beat_f(&parts.validation, &usual)?;
-        let (model, step) = if is_beaten {
-            (lowest, lowest_step)
-        } else {
-            (usual, trainer.steps_done())
-        };
-        let halfway = !is_beaten;
-        Ok((model, Checkpoint { step, halfway }))
-    })
+        })
+    })?;
+    let usual = halfway(&start, trainer.model());
+    let is_beaten = lowest_loss < CLEARLY_LOWER * trainer.loss_of(&usual, &validation)?
+        && beat_f(&parts.validation, &lowest)? > beat_f(&parts.validation, &usual)?;
+    let (model, step) = if is_beaten {
+        (lowest, lowest_step)
+    } else {
+        (usual, trainer.steps_done())
+    };
+    let halfway = !is_beaten;
+    Ok((model, Checkpoint { step, halfway }))
 }
 
 fn beat_f(pieces: &[Piece], model: &Model) -> Result<f64> {
@@ -99,7 +101,7 @@ fn beat_f(pieces: &[Piece], model: &Model) -> Result<f64> {
 /// Trains only the free layers after the last one that reads across time, if there are any.
 fn with_new_head(
     network: &Model,
-    parts: &Parts,
+    pieces: &[Piece],
     settings: &Settings,
     report: &mut dyn FnMut(Progress<'_>),
 ) -> Result<Model> {
@@ -122,7 +124,7 @@ fn with_new_head(
         ..settings.clone()
     };
     let mut trainer = Trainer::of_layers(network, settings, trained);
-    parts.with_examples(network, |dataset, _| {
+    with_dataset(pieces, network, |dataset| {
         trainer.fit(dataset, &[], None, report)
     })
 }
@@ -165,7 +167,7 @@ mod tests {
             steps: 80,
             ..settings
         };
-        let tuned = with_new_head(&model, &parts, &settings, &mut |_| {}).unwrap();
+        let tuned = with_new_head(&model, &parts.training, &settings, &mut |_| {}).unwrap();
         let [before, after] =
             [&model, &tuned].map(|model| beat_f(&parts.validation, model).unwrap());
         assert!(before < 0.1 && after > 0.9, "{before} {after}");
@@ -190,7 +192,7 @@ mod tests {
             let (_, checkpoint) = best_checkpoint(&model, &parts, &settings, &mut |_| {}).unwrap();
             assert_eq!(checkpoint, Checkpoint { step, halfway });
             let Adapted { trial, complete } =
-                adapt(&model, &parts, &parts, &settings, &mut |_| {}).unwrap();
+                adapt(&model, &parts, &parts.training, &settings, &mut |_| {}).unwrap();
             assert!(trial.weights()[..] == complete.weights()[..], "{late}");
         }
     }

@@ -4,7 +4,7 @@ use beat_nn::{Model, Readout};
 use serde::Serialize;
 
 use crate::adaptation::adapt;
-use crate::pieces::{conventions, deal, favour_rare_tempi};
+use crate::pieces::{conventions, deal, favour_rare_tempi, fixed_examples, with_dataset};
 use crate::{Error, Parts, Piece, Progress, Result, Score, Settings, Trainer, score};
 
 /// The layers that hear the input, which a few pieces cannot improve.
@@ -66,8 +66,9 @@ impl Parts {
         report: impl FnMut(Progress<'_>),
     ) -> Result<Model> {
         let model = trainer.model().clone();
-        self.with_examples(&model, |dataset, validation| {
-            trainer.fit(dataset, validation, checkpoint, report)
+        with_dataset(&self.training, &model, |dataset| {
+            let validation = fixed_examples(&self.validation, &model)?;
+            trainer.fit(dataset, &validation, checkpoint, report)
         })
     }
 
@@ -117,10 +118,7 @@ pub fn fine_tune(
     };
     let mut parts = Parts::new(pieces, settings.seed)?;
     parts.training = prepared(&parts.training);
-    let all = Parts {
-        training: prepared(pieces),
-        validation: Vec::new(),
-    };
+    let all = prepared(pieces);
     // The score must not gain from knowing the tempi of the pieces that it is measured on.
     let start = suggesting(model, parts.training.iter())?;
     let (mut trials, mut members) = (Vec::new(), Vec::new());

@@ -259,31 +259,31 @@ impl Parts {
             validation,
         })
     }
+}
 
-    /// Calls `work` with the endless training examples, and the fixed validation ones.
-    pub(crate) fn with_examples<T>(
-        &self,
-        model: &Model,
-        work: impl FnOnce(&dyn Dataset, &[Example]) -> Result<T>,
-    ) -> Result<T> {
-        let mut fixed = Vec::new();
-        if beat_track::network::reads_poses(model) {
-            let [training, validation] = [&self.training, &self.validation].map(|pieces| {
-                pieces
-                    .iter()
-                    .filter_map(Piece::take)
-                    .collect::<Result<Vec<_>>>()
-            });
-            if !self.validation.is_empty() {
-                fixed = Dances::new(&validation?, model)?.unchanged()?;
-            }
-            work(&Dances::new(&training?, model)?, &fixed)
-        } else {
-            if !self.validation.is_empty() {
-                fixed = Excerpts::new(&self.validation)?.all();
-            }
-            work(&Excerpts::new(&self.training)?, &fixed)
-        }
+fn takes(pieces: &[Piece]) -> Result<Vec<Take>> {
+    pieces.iter().filter_map(Piece::take).collect()
+}
+
+/// Calls `work` with endless training examples from these pieces.
+pub(crate) fn with_dataset<T>(
+    pieces: &[Piece],
+    model: &Model,
+    work: impl FnOnce(&dyn Dataset) -> Result<T>,
+) -> Result<T> {
+    if beat_track::network::reads_poses(model) {
+        work(&Dances::new(&takes(pieces)?, model)?)
+    } else {
+        work(&Excerpts::new(pieces)?)
+    }
+}
+
+/// These pieces as they are, for validation.
+pub(crate) fn fixed_examples(pieces: &[Piece], model: &Model) -> Result<Vec<Example>> {
+    if beat_track::network::reads_poses(model) {
+        Dances::new(&takes(pieces)?, model)?.unchanged()
+    } else {
+        Ok(Excerpts::new(pieces)?.all())
     }
 }
 
